@@ -1,0 +1,1 @@
+"""Self-managed Kubernetes on AWS from a kOps cluster spec."""

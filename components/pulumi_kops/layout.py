@@ -1,0 +1,61 @@
+"""The names, tags, ports and bucket keys that components, machines and operations agree on.
+
+The node agent ships this module too, so it keeps to Python 3.10 and the standard library.
+"""
+
+# Ports
+SSH_PORT = 22
+API_PORT = 443
+API_PASSTHROUGH_PORT = 8443  # for client certificates, when the load balancer ends TLS on 443
+LOCAL_API_PORT = 7443  # on every machine's loopback; forwards to a healthy control plane
+JOIN_PORT = 3988
+ETCD_PORTS = {  # client, peer
+    "main": (4001, 2380),
+    "events": (4002, 2381),
+    "cilium": (4003, 2382),
+    "leases": (4004, 2383),
+}
+
+# Tags, as kOps writes them
+CLUSTER_TAG = "KubernetesCluster"
+OWNERSHIP_TAG_PREFIX = "kubernetes.io/cluster/"
+GROUP_TAG = "kops.k8s.io/instancegroup"
+ROLE_TAG_PREFIX = "k8s.io/role/"
+ETCD_TAG_PREFIX = "k8s.io/etcd/"  # + etcd cluster = "<member>/<all members, comma-joined>"
+NODE_LABEL_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/label/"
+NODE_TAINT_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/taint/"
+# Ours: tells the API's load balancer from those that the cloud controller makes for Services.
+LOAD_BALANCER_TAG = "pulumi-kops/load-balancer"
+
+# A role in the spec, as tags and bucket keys spell it
+ROLE_SLUGS = {
+    "ControlPlane": "control-plane",
+    "APIServer": "apiserver",
+    "Node": "node",
+    "Bastion": "bastion",
+}
+
+# The bucket
+AGENT_KEY = "agent.pyz"
+CONFIG_PREFIX = "config/"
+SECRETS_PREFIX = "secrets/"
+DISCOVERY_PREFIX = "discovery/"
+STATE_PREFIX = "state/"
+BACKUPS_PREFIX = "backups/"
+# A JSON object of texts, keyed by their paths under kubeadm's pki folder: ca, front-proxy-ca and
+# etcd/ca (each .crt and .key), sa.key, sa.pub, and encryption.key (32 bytes in base64).
+KEYS_KEY = f"{SECRETS_PREFIX}keys.json"
+
+
+def config_key(role: str, group: str) -> str:
+    return f"{CONFIG_PREFIX}{ROLE_SLUGS[role]}/{group}.json"
+
+
+def internal_api_name(cluster: str) -> str:
+    """A name in every API server's certificate, whatever address a client dials."""
+    return f"api.internal.{cluster}"
+
+
+def log_group(cluster: str) -> str:
+    """Holds one stream per machine, named by instance id."""
+    return f"/pulumi-kops/{cluster}"

@@ -1,0 +1,58 @@
+"""EBS volumes."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pulumi_kops.spec.base import Model
+
+VolumeType = Literal["standard", "gp2", "gp3", "io1", "io2", "st1", "sc1"]
+
+# Types that are missing here take no such figure.
+_LEAST_IOPS = {"gp3": 3000, "io1": 100, "io2": 100}
+_LEAST_THROUGHPUT = {"gp3": 125}
+
+
+@dataclass(frozen=True)
+class Disk:
+    """A volume as EC2 is asked for it."""
+
+    type: VolumeType
+    size: int
+    iops: int | None
+    throughput: int | None
+    encrypted: bool
+    key: str | None
+
+    @classmethod
+    def of(
+        cls,
+        type_: VolumeType,
+        size: int,
+        iops: int | None,
+        throughput: int | None,
+        *,
+        encrypted: bool,
+        key: str | None,
+    ) -> Self:
+        def raised(figure: int | None, least: dict[str, int]) -> int | None:
+            return max(figure or 0, least[type_]) if type_ in least else None
+
+        iops, throughput = raised(iops, _LEAST_IOPS), raised(throughput, _LEAST_THROUGHPUT)
+        return cls(type_, size, iops, throughput, encrypted, key)
+
+
+class Volume(Model):
+    device: str
+    size: int
+    type: VolumeType = "gp3"
+    iops: int | None = None
+    throughput: int | None = None
+    encrypted: bool = True
+    key: str | None = None
+    delete_on_termination: bool = True
+
+    @property
+    def disk(self) -> Disk:
+        return Disk.of(
+            self.type, self.size, self.iops, self.throughput, encrypted=self.encrypted, key=self.key
+        )
