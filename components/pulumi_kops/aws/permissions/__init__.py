@@ -1,0 +1,1 @@
+"""IAM statements as plain data, by who needs them."""
