@@ -1,0 +1,30 @@
+"""`pulumi-kops sandbox`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pulumi_kops.errors import KopsError
+
+
+def sandbox(
+    command: Annotated[
+        list[str],
+        typer.Argument(metavar="-- COMMAND...", help="For example `pulumi up`, or `bash`."),
+    ],
+) -> None:
+    """Run COMMAND against a local AWS and Kubernetes, which end when it does."""
+    if sys.platform == "win32":
+        raise KopsError("the sandbox does not run on Windows itself; use WSL")
+    try:
+        from pulumi_kops.sandbox import foreground
+        from pulumi_kops.sandbox.session import open_sandbox
+    except ModuleNotFoundError as error:
+        raise KopsError(
+            f"the sandbox needs the package {error.name}: pip install 'pulumi-kops[sandbox]'"
+        ) from error
+
+    with foreground.supervising(), open_sandbox() as started:
+        code = foreground.run(command, started.environment)
+    raise typer.Exit(code)

@@ -1,0 +1,71 @@
+"""Follows a host and port through the account's records and load balancers to its instances."""
+
+from typing import Any
+
+from moto.elbv2.models import elbv2_backends
+from moto.route53.models import route53_backends
+
+from pulumi_kops.sandbox.cloud.inventory import in_use, instances
+from pulumi_kops.sandbox.cloud.model import Target
+
+_MAX_ALIASES = 8
+
+
+class NoRoute(Exception):
+    """Its message names the missing link."""
+
+
+def resolve(host: str, port: int, depth: int = 0) -> list[Target]:
+    host = _canonical(host).removeprefix("dualstack.")
+    for backend in in_use(elbv2_backends):
+        for balancer in backend.load_balancers.values():
+            if _canonical(balancer.dns_name) == host:
+                return _behind(balancer, backend, port)
+    records = [
+        record
+        for backend in in_use(route53_backends)
+        for zone in backend.zones.values()
+        for record in zone.rrsets
+        if _canonical(record.name) == host and record.type in ("A", "AAAA", "CNAME")
+    ]
+    for record in records:
+        if (record.alias_target or record.type == "CNAME") and depth < _MAX_ALIASES:
+            alias = record.alias_target["DNSName"] if record.alias_target else record.records[0]
+            return resolve(alias, port, depth + 1)
+    addresses = {address for record in records for address in record.records} or {host}
+    found = [Target(i.id, port) for i in instances() if addresses & {i.private_ip, i.public_ip}]
+    if not found:
+        raise NoRoute(
+            f"the record {host} points to no running instance"
+            if records
+            else f"{host} is no record, load balancer or instance of the mock AWS"
+        )
+    return found
+
+
+def _behind(balancer: Any, backend: Any, port: int) -> list[Target]:
+    listener = next((li for li in balancer.listeners.values() if int(li.port) == port), None)
+    if listener is None:
+        raise NoRoute(f"the load balancer {balancer.name} has no listener on port {port}")
+    if listener.protocol != "TCP":
+        raise NoRoute(f"the listener on port {port} is {listener.protocol}; only TCP is forwarded")
+    running = {instance.id for instance in instances()}
+    found = [
+        Target(target["Id"], int(target["Port"]))
+        for action in listener.default_actions
+        for arn in _target_groups(action.data)
+        for target in backend.target_groups[arn].targets.values()
+        if target["Id"] in running
+    ]
+    if not found:
+        raise NoRoute(f"the load balancer {balancer.name} has no running target for port {port}")
+    return found
+
+
+def _target_groups(action: dict[str, Any]) -> set[str]:
+    entries = [action, *(action.get("ForwardConfig") or {}).get("TargetGroups", [])]
+    return {entry["TargetGroupArn"] for entry in entries if entry.get("TargetGroupArn")}
+
+
+def _canonical(name: str) -> str:
+    return name.lower().rstrip(".")

@@ -1,0 +1,1 @@
+"""What the mock's instances become. `interface` defines a fleet; `simulated` is the default."""

@@ -1,0 +1,132 @@
+"""The default fleet. Nothing boots: each cluster gets a real API server, and Nodes to match."""
+
+import contextlib
+import shutil
+import socket
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pulumi_kops import layout
+from pulumi_kops.sandbox.cloud.client import Cloud
+from pulumi_kops.sandbox.cloud.model import Instance, Inventory, Target
+from pulumi_kops.sandbox.fleet.apiserver import ApiServer, api_server
+from pulumi_kops.sandbox.fleet.boot import Boot, Bucket, has_role
+from pulumi_kops.sandbox.fleet.dns import point_record
+from pulumi_kops.sandbox.fleet.nodes import Nodes
+from pulumi_kops.sandbox.fleet.pki import KeyPair
+from pulumi_kops.sandbox.settings import Settings
+
+_PATIENCE_SECONDS = 4  # a connection waits this long for a server that is starting
+
+
+@contextlib.contextmanager
+def simulated_fleet(settings: Settings, cloud: Cloud) -> Iterator["SimulatedFleet"]:
+    with contextlib.closing(SimulatedFleet(settings, cloud)) as fleet:
+        yield fleet
+
+
+class SimulatedFleet:
+    def __init__(self, settings: Settings, cloud: Cloud) -> None:
+        self._settings, self._cloud = settings, cloud
+        self._clusters: dict[tuple[str, str], _Cluster] = {}
+        self._synced = threading.Condition()
+
+    def sync(self, inventory: Inventory) -> None:
+        instances, volumes = defaultdict(list), defaultdict(set)
+        for instance in inventory.instances:
+            if (name := instance.tags.get(layout.CLUSTER_TAG)) and not has_role(
+                instance, "Bastion"
+            ):
+                instances[instance.region, name].append(instance)
+        for volume in inventory.volumes:
+            if f"{layout.ETCD_TAG_PREFIX}main" in volume.tags:
+                volumes[volume.region, volume.tags.get(layout.CLUSTER_TAG, "")].add(volume.id)
+        for key in instances.keys() - self._clusters.keys():
+            self._clusters[key] = _Cluster(*key, self._settings, self._cloud)
+
+        failures = []
+        for key, cluster in self._clusters.items():
+            try:
+                cluster.sync(instances[key], volumes[key])
+            except Exception as error:  # one broken cluster must not hold up another
+                cluster.failure = f"{type(error).__name__}: {error}"
+                failures.append(error)
+        with self._synced:
+            self._synced.notify_all()
+        if failures:
+            raise ExceptionGroup("clusters that could not be simulated", failures)
+
+    def connect(self, target: Target) -> socket.socket:
+        def owner() -> _Cluster | None:
+            clusters = list(self._clusters.values())
+            return next((c for c in clusters if target.instance_id in c.serving), None)
+
+        with self._synced:
+            cluster = self._synced.wait_for(owner, _PATIENCE_SECONDS)
+        if cluster and cluster.server and target.port == layout.API_PORT:
+            return socket.create_connection(("127.0.0.1", cluster.server.port))
+        reason = f" ({cluster.failure.splitlines()[0]})" if cluster and cluster.failure else ""
+        raise ConnectionRefusedError(
+            f"nothing listens on port {target.port} of {target.instance_id}{reason}"
+        )
+
+    def close(self) -> None:
+        for cluster in self._clusters.values():
+            cluster.stop()
+
+
+class _Cluster:
+    def __init__(self, region: str, name: str, settings: Settings, cloud: Cloud) -> None:
+        self._name, self._settings, self._cloud = name, settings, cloud
+        self._bucket = Bucket(cloud.client("s3", region))
+        self._data = settings.work / "etcd" / f"{region}.{name}"
+        self._volumes: set[str] = set()
+        self._processes = contextlib.ExitStack()
+        self._nodes = Nodes()
+        self._published: list[str] = []
+        self.server: ApiServer | None = None
+        self.serving: set[str] = set()  # the instances that would answer on the API's port
+        self.failure = ""
+
+    def sync(self, instances: list[Instance], volumes: set[str]) -> None:
+        control_planes = [instance for instance in instances if has_role(instance, "ControlPlane")]
+        if self._volumes and self._volumes.isdisjoint(volumes):
+            self.stop()
+            shutil.rmtree(self._data, ignore_errors=True)
+            self._nodes = Nodes()
+        self._volumes = volumes
+        try:
+            if control_planes:
+                self._run(control_planes, instances)
+            else:
+                self.stop()
+        finally:
+            self.serving = {i.id for i in instances if has_role(i, "ControlPlane", "APIServer")}
+
+    def stop(self) -> None:
+        self.server = None
+        self._processes.close()
+
+    def _run(self, control_planes: list[Instance], instances: list[Instance]) -> None:
+        boot = self._bucket.boot_of(control_planes[-1])
+        if not self._volumes:
+            raise LookupError(f"{self._name} has no etcd volume")
+        self.server = self.server or self._processes.enter_context(self._start(boot))
+        addresses = sorted(instance.public_ip or instance.private_ip for instance in control_planes)
+        if boot.api_record and addresses != self._published:
+            point_record(self._cloud.client("route53"), boot.api_record, addresses)
+            self._published = addresses
+        self._nodes.sync(self.server.client, instances, self._bucket)
+        self.failure = ""
+
+    def _start(self, boot: Boot) -> contextlib.AbstractContextManager[ApiServer]:
+        keys = self._bucket.keys(boot)
+        return api_server(
+            self._settings,
+            name=self._name,
+            data=self._data,
+            authority=KeyPair(keys["ca.crt"], keys["ca.key"]),
+            signing_key=keys["sa.key"],
+            hosts=[layout.internal_api_name(self._name)],
+        )

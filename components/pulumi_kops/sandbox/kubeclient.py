@@ -1,0 +1,95 @@
+"""A small Kubernetes client. It is not the product's, so that a fault there cannot hide itself."""
+
+import base64
+import json
+import ssl
+import tempfile
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import urllib3
+
+from pulumi_kops.sandbox.settings import Settings
+
+Manifest = dict[str, Any]
+
+
+class ApiError(Exception):
+    """The API server refused a request, or could not be reached."""
+
+
+class NotFound(ApiError):
+    """The object, its namespace or its kind does not exist."""
+
+
+def active_entry(kubeconfig: Manifest, kind: str, context: str | None = None) -> Manifest:
+    """The `cluster`, `user` or `context` that a kubeconfig selects."""
+    if kind == "context":
+        name = context or kubeconfig.get("current-context")
+    else:
+        name = active_entry(kubeconfig, "context", context).get(kind)
+    for entry in kubeconfig.get(f"{kind}s") or []:
+        if entry["name"] == name:
+            return dict(entry[kind])
+    raise ApiError(f"the kubeconfig has no {kind} named {name!r}")
+
+
+class Client:
+    def __init__(self, kubeconfig: Manifest, settings: Settings, context: str | None = None):
+        cluster, user = (active_entry(kubeconfig, kind, context) for kind in ("cluster", "user"))
+        self._server: str = cluster["server"].rstrip("/")
+        self._headers = {"Authorization": f"Bearer {user['token']}"} if "token" in user else {}
+        options: dict[str, Any] = {
+            "ssl_context": _tls_context(cluster, user, settings.temporary),
+            "server_hostname": cluster.get("tls-server-name"),
+            "retries": False,
+            "timeout": 30,
+            "maxsize": 16,
+        }
+        self._pool = (
+            urllib3.PoolManager(**options)
+            if urlsplit(self._server).hostname == "127.0.0.1"
+            else urllib3.ProxyManager(settings.proxy, **options)
+        )
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Manifest | None = None,
+        *,
+        content_type: str = "application/json",
+        **query: str,
+    ) -> Manifest:
+        try:
+            response = self._pool.request(
+                method,
+                self._server + path + (f"?{urlencode(query)}" if query else ""),
+                body=None if body is None else json.dumps(body),
+                headers=self._headers | {"Content-Type": content_type},
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise ApiError(f"{self._server}: {error}") from error
+        is_json = "json" in response.headers.get("Content-Type", "")
+        answer: Manifest = response.json() if is_json else {"message": response.data.decode()}
+        if response.status >= 400:
+            raise (NotFound if response.status == 404 else ApiError)(answer["message"])
+        return answer
+
+
+def _tls_context(cluster: Manifest, user: Manifest, scratch: Path) -> ssl.SSLContext:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if authority := _pem(cluster, "certificate-authority"):
+        context.load_verify_locations(cadata=authority)
+    if certificate := _pem(user, "client-certificate"):
+        with tempfile.NamedTemporaryFile("w", dir=scratch) as file:  # ssl reads keys only by path
+            print(certificate, _pem(user, "client-key"), sep="\n", file=file, flush=True)
+            context.load_cert_chain(file.name)
+    return context
+
+
+def _pem(entry: Manifest, key: str) -> str:
+    if key in entry:
+        return Path(entry[key]).read_text()
+    return base64.b64decode(entry.get(f"{key}-data", "")).decode()

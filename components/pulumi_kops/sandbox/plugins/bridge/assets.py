@@ -1,0 +1,24 @@
+"""Terraform takes a file's path where Pulumi takes an asset."""
+
+import hashlib
+from pathlib import Path
+
+from pulumi_kops.sandbox.plugins.cache import cached
+from pulumi_kops.sandbox.plugins.provider import ProviderError
+from pulumi_kops.sandbox.plugins.values import Asset, Properties
+
+
+def as_paths(inputs: Properties, folder: Path) -> Properties:
+    """Each file is named by its content, so that new content shows as a change."""
+    assets = {key: value for key, value in inputs.items() if isinstance(value, Asset)}
+    return inputs | {key: str(_store(asset, folder)) for key, asset in assets.items()}
+
+
+def _store(asset: Asset, folder: Path) -> Path:
+    if asset.fields.get("uri"):
+        raise ProviderError("the sandbox does not download remote assets; use a FileAsset")
+    source = asset.fields.get("path")
+    content = Path(source).read_bytes() if source else asset.fields.get("text", "").encode()
+    path = folder / hashlib.sha256(content).hexdigest()
+    cached(path, lambda: content)
+    return path

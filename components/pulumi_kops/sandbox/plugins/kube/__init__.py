@@ -1,0 +1,1 @@
+"""A stand-in for pulumi-kubernetes that keeps to the official provider's rules."""
