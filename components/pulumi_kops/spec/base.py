@@ -1,13 +1,20 @@
 """What every model of the spec shares."""
 
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 from pydantic.alias_generators import to_camel
+
+from pulumi_kops.spec.states import State, States
 
 
 class Model(BaseModel):
-    """Part of a kOps document: kOps' keys in YAML, snake_case in Python."""
+    """Part of a kOps document: kOps' keys in YAML, snake_case in Python.
+
+    The reader checks values one by one and never builds a whole model's validator, which keeps
+    `validate` quick. So a check is either an annotation on a field, or a rule.
+    """
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -17,6 +24,20 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    states: ClassVar[States] = {}
+    stand_ins: ClassVar[dict[str, Any]] = {}
+    """Take the place of unreadable required fields, so that the rest can still be checked."""
+
+    @field_validator("*")
+    @classmethod
+    def _freeze_lists(cls, value: Any) -> Any:
+        return tuple(value) if isinstance(value, list) else value
+
+    @classmethod
+    def empty(cls) -> Self:
+        """The block with nothing set: a default that costs no validator at import."""
+        return cls.model_construct()
+
 
 class Present(Model):
     """A block that says something by being there, such as `dns: {}`."""
@@ -25,3 +46,18 @@ class Present(Model):
 def key(name: str) -> Any:
     """The YAML key of a field, where it is not the field's name in camel case."""
     return Field(alias=name)
+
+
+@cache
+def fields_by_key(model: type[Model]) -> dict[str, str]:
+    return {field.alias or to_camel(name): name for name, field in model.model_fields.items()}
+
+
+@cache
+def states_by_key(model: type[Model]) -> dict[str, tuple[State, ...]]:
+    """The model's own states and those of its mixins."""
+    return {
+        name: states if isinstance(states, tuple) else (states,)
+        for base in reversed(model.__mro__)
+        for name, states in vars(base).get("states", {}).items()
+    }

@@ -1,9 +1,10 @@
 """EBS volumes."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pulumi_kops.spec.base import Model
+from pulumi_kops.spec.values import Count, Positive, matching
 
 VolumeType = Literal["standard", "gp2", "gp3", "io1", "io2", "st1", "sc1"]
 
@@ -42,13 +43,16 @@ class Disk:
 
 
 class Volume(Model):
-    device: str
-    size: int
+    device: Annotated[str, matching(r"(/dev/)?(sd|xvd)[a-z]{1,2}\d*", "an EBS device", "/dev/xvdd")]
+    size: Positive
+    """In GiB."""
     type: VolumeType = "gp3"
-    iops: int | None = None
-    throughput: int | None = None
+    iops: Count | None = None
+    throughput: Count | None = None
+    """In MiB/s."""
     encrypted: bool = True
     key: str | None = None
+    """The KMS key; by default the account's EBS key."""
     delete_on_termination: bool = True
 
     @property

@@ -1,0 +1,65 @@
+"""The settings of the AWS cloud controller."""
+
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal
+
+from pulumi_kops.spec.base import Model, key
+from pulumi_kops.spec.states import NoEffect, Retired, States, each, unsupported
+from pulumi_kops.spec.values import Cidr, Count, Duration, Positive, Quantity, SecurityGroupId
+
+
+class LeaderElection(Model):
+    leader_elect: bool | None = None
+    leader_elect_lease_duration: Duration | None = None
+    leader_elect_renew_deadline_duration: Duration | None = None
+    leader_elect_resource_lock: Literal["leases"] | None = None
+    leader_elect_resource_name: str | None = None
+    leader_elect_resource_namespace: str | None = None
+    leader_elect_retry_period: Duration | None = None
+
+
+class CloudControllerManager(Model):
+    image: str | None = None
+    log_level: Count | None = None
+    cpu_request: Quantity | None = None
+    cloud_provider: Literal["aws"] = "aws"
+    cluster_name: str | None = None
+    cluster_cidr: Annotated[Cidr | None, key("clusterCIDR")] = None
+    allocate_node_cidrs: Annotated[bool | None, key("allocateNodeCIDRs")] = None
+    cidr_allocator_type: Literal["RangeAllocator"] | None = None
+    configure_cloud_routes: bool | None = None
+    """By default true with kubenet alone."""
+    controllers: Sequence[str] = ()
+    allow_untagged_cloud: bool | None = None
+    concurrent_node_syncs: Positive | None = None
+    node_status_update_frequency: Duration | None = None
+    enable_leader_migration: bool | None = None
+    leader_election: LeaderElection = LeaderElection.empty()
+    use_service_account_credentials: bool | None = None
+
+    states: ClassVar[States] = {
+        "master": NoEffect("the controller finds the API server by itself"),
+        "azureNodeManagerImage": NoEffect("it is for Azure"),
+    }
+
+
+class CloudConfig(Model):
+    node_ip_families: Annotated[Sequence[Literal["ipv4", "ipv6"]], key("nodeIPFamilies")] = ()
+    """The families of a Node's addresses, in order."""
+    disable_security_group_ingress: bool | None = None
+    """Stops the controller from opening the nodes' security group to load balancers."""
+    elb_security_group: SecurityGroupId | None = None
+    """One existing group for all Classic Load Balancers of Services."""
+    nlb_security_group_mode: Literal["Managed"] | None = None
+    use_ip_based_node_names: Annotated[bool, key("useIPBasedNodeNames")] = False
+    """By default a Node is named by its instance id."""
+
+    states: ClassVar[States] = {
+        **each(
+            "azure gceServiceAccount gceUseStartupScript gcpPDCSIDriver multizone "
+            "nodeInstancePrefix nodeTags openstack vSphereCoreDNSServer vSphereDatacenter "
+            "vSphereDatastore vSpherePassword vSphereResourcePool vSphereServer vSphereUsername",
+            Retired("it is for another cloud"),
+        ),
+        **unsupported("awsEBSCSIDriver manageStorageClasses spotinstOrientation spotinstProduct"),
+    }

@@ -1,0 +1,83 @@
+"""Machine images, and the architecture of machine types."""
+
+import re
+from typing import Literal, NamedTuple
+
+from pulumi_kops.spec.problems import Invalid, shown
+from pulumi_kops.spec.versions import OLDEST, Release
+
+Architecture = Literal["amd64", "arm64"]
+
+_CANONICAL = {"aws": "099720109477", "aws-us-gov": "513442679011", "aws-cn": "837727238323"}
+_OWNERS = {
+    "amazon": "137112412989",
+    "amazon.com": "137112412989",
+    "debian": "136693071363",
+    "debian11": "136693071363",
+    "flatcar": "075585003325",
+    "redhat": "309956199498",
+    "redhat.com": "309956199498",
+    "rocky": "792107900819",
+    "rockylinux": "792107900819",
+}
+
+
+class ImageId(NamedTuple):
+    id: str
+
+
+class ImageParameter(NamedTuple):
+    """An SSM parameter that holds an image's id."""
+
+    parameter: str
+
+
+class NamedImage(NamedTuple):
+    """The newest of an owner's images whose name matches."""
+
+    owner: str
+    name: str
+
+
+Image = ImageId | ImageParameter | NamedImage
+
+
+def parse_image(text: str, partition: str = "aws") -> Image:
+    owner, slash, name = text.partition("/")
+    if text.startswith("ssm:") and text != "ssm:":
+        return ImageParameter(text.removeprefix("ssm:"))
+    if re.fullmatch(r"ami-\w+", text):
+        return ImageId(text)
+    if not owner or text == "ssm:" or (slash and not name):
+        fix = "write ami-ID, ssm:PARAMETER or OWNER/NAME"
+        raise Invalid(f"{shown(text)} does not name an image", fix)
+    if not slash:
+        return NamedImage("self", text)
+    aliases = {**_OWNERS, "ubuntu": _CANONICAL[partition]}
+    return NamedImage(aliases.get(owner, owner), name)
+
+
+def default_image(
+    architecture: Architecture, partition: str = "aws", release: Release = OLDEST
+) -> str:
+    """One dated Ubuntu build, so that no lookup ever finds a newer one."""
+    return f"{_CANONICAL[partition]}/{release.image.format(architecture=architecture)}"
+
+
+def image_architecture(image: str) -> Architecture | None:
+    """What the image's name says, if it says anything."""
+    arm, x86 = re.search("arm64|aarch64", image), re.search("amd64|x86_64", image)
+    if bool(arm) == bool(x86):
+        return None
+    return "arm64" if arm else "amd64"
+
+
+def machine_architecture(machine_type: str) -> Architecture:
+    """By AWS' naming rule, so that it holds for families newer than this package."""
+    # Graviton is a `g` right after the generation; `-gb` and `-gh` are NVIDIA's Grace.
+    arm = re.match(r"[a-z]+\d+g|a1\.|mac2|mac-m|\w+-g[bh]\d", machine_type)
+    return "arm64" if arm else "amd64"
+
+
+def has_gpu(machine_type: str) -> bool:
+    return bool(re.match(r"(g|gr|p)\d", machine_type))
