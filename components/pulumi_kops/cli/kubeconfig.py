@@ -1,0 +1,27 @@
+"""`pulumi-kops kubeconfig`"""
+
+import getpass
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from pulumi_kops.cli.stacks import ClusterOption, StackOption, connected
+
+
+def kubeconfig(
+    stack: StackOption = None,
+    cluster: ClusterOption = None,
+    hours: Annotated[
+        int, typer.Option(min=1, max=24 * 365, help="How long the credentials last.")
+    ] = 18,
+) -> None:
+    """Print a kubeconfig with new, short-lived admin credentials."""
+    from pulumi_kops.ops.kubeconfig import render_kubeconfig
+
+    with connected(stack, cluster) as living:
+        # The user's name shows in the audit log.
+        admin = living.admin(f"pulumi-kops:{getpass.getuser()}", timedelta(hours=hours))
+    text = render_kubeconfig(cluster=living.name, endpoint=living.handle.endpoint, **asdict(admin))
+    typer.echo(text, nl=False)

@@ -1,0 +1,51 @@
+"""Hands the AWS provider's settings to dynamic resources, which no provider reaches."""
+
+import json
+from typing import Any
+
+import pulumi
+
+from pulumi_kops.ops.handle import AwsAccess, ClusterHandle
+
+# Each setting, and whether it is a text
+_TEXT = {str(each.alias): each.annotation == str | None for each in AwsAccess.model_fields.values()}
+
+
+def cluster_handle(
+    parent: pulumi.Resource,
+    *,
+    name: pulumi.Input[str],
+    region: pulumi.Input[str],
+    account_id: pulumi.Input[str],
+    bucket: pulumi.Input[str],
+    endpoint: pulumi.Input[str],
+) -> pulumi.Output[dict[str, Any]]:
+    """A `ClusterHandle` as plain data. It is a secret, since it may hold the provider's keys."""
+    fields = pulumi.Output.all(
+        name=name,
+        region=region,
+        account_id=account_id,
+        bucket=bucket,
+        endpoint=endpoint,
+        access=_provider_settings(parent).apply(_decoded),
+    )
+    return pulumi.Output.secret(
+        fields.apply(lambda known: ClusterHandle(**known).model_dump(exclude_defaults=True))
+    )
+
+
+def _provider_settings(parent: pulumi.Resource) -> pulumi.Output[dict[str, Any]]:
+    if provider := parent.get_provider("aws:index:lookup"):
+        # A provider object has no property for its roles or endpoints; the engine has them all.
+        found = pulumi.runtime.invoke_output("pulumi:pulumi:getResource", {"urn": provider.urn})
+        return found.apply(lambda resource: dict(resource["state"]))
+    return pulumi.Output.from_input({key: pulumi.runtime.get_config(f"aws:{key}") for key in _TEXT})
+
+
+def _decoded(settings: dict[str, Any]) -> dict[str, Any]:
+    """Providers keep every setting that is not a text as JSON."""
+    return {
+        key: json.loads(value) if isinstance(value, str) and not is_text else value
+        for key, is_text in _TEXT.items()
+        if (value := settings.get(key))
+    }

@@ -1,0 +1,56 @@
+"""What the dynamic resources share: each runs an operation when one of a few inputs changes."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from pulumi import dynamic
+
+from pulumi_kops.errors import KopsError
+from pulumi_kops.ops.account import explained
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.handle import ClusterHandle
+
+Properties = dict[str, Any]
+
+
+class Step(dynamic.ResourceProvider):
+    """Is never replaced, and has no fields: all that it knows arrives as inputs."""
+
+    serialize_as_secret_always = False
+    triggers: ClassVar[tuple[str, ...]] = ()
+    """The inputs whose change runs the step again. New credentials or timeouts run nothing."""
+
+    def run(self, cluster: Connection, inputs: Properties) -> None:
+        raise NotImplementedError
+
+    def create(self, props: Properties) -> dynamic.CreateResult:
+        with connected(props) as cluster:
+            self.run(cluster, props)
+        return dynamic.CreateResult(cluster.name, props)
+
+    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+        return dynamic.DiffResult(any(_olds.get(key) != _news.get(key) for key in self.triggers))
+
+    def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
+        with connected(_news) as cluster:
+            self.run(cluster, _news)
+        return dynamic.UpdateResult(_news)
+
+
+@contextlib.contextmanager
+def connected(inputs: Properties) -> Iterator[Connection]:
+    handle = ClusterHandle.model_validate(inputs["handle"])
+    try:
+        with explained(handle.name):
+            yield Connection(handle, say=_show)
+    except KopsError as error:
+        # The SDK reports a failure by its traceback, which would bury a message for the user.
+        sys.tracebacklimit = 0
+        raise KopsError(str(error)) from None
+
+
+def _show(line: str) -> None:
+    # The engine shows a provider's stderr. Once it is killed, this write ends the operation.
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,172 @@
+"""boto3 clients that act as the stack's AWS provider does, and only in the cluster's account."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import botocore.session
+from botocore.config import Config
+from botocore.credentials import (
+    CredentialProvider,
+    CredentialResolver,
+    DeferredRefreshableCredentials,
+)
+from botocore.exceptions import BotoCoreError, ClientError
+
+from pulumi_kops.ops.errors import OperationError
+from pulumi_kops.ops.handle import AssumedRole, AwsAccess, ClusterHandle, WebIdentity
+
+SESSION_NAME = "pulumi-kops"
+# What the provider's `endpoints` may call a service, besides its name in boto3
+_ENDPOINT_ALIASES = {
+    "elb": ["elasticloadbalancing"],
+    "elbv2": ["elasticloadbalancingv2"],
+    "logs": ["cloudwatchlogs", "cloudwatchlog"],
+    "s3": ["s3api"],
+}
+
+
+class Account:
+    def __init__(self, handle: ClusterHandle) -> None:
+        self._region = handle.region
+        self._access = access = handle.access
+        self._clients: dict[str, Any] = {}
+        with explained(f"cannot sign in to AWS for {handle.name}"):
+            try:
+                found = self._sign_in(access)
+            except ClientError:
+                # Keys in a stack's state can have expired by the time it is destroyed.
+                if (keyless := _without_keys(access)) == access:
+                    raise
+                found = self._sign_in(keyless)
+        if found != handle.account_id:
+            raise OperationError(
+                f"{handle.name} lives in AWS account {handle.account_id}, but these credentials "
+                f"are for {found}. Fix: use the credentials that the stack is deployed with."
+            )
+
+    def client(self, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self._connect(self._session, service)
+        return self._clients[service]
+
+    def each(self, service: str, operation: str, path: str, **arguments: Any) -> Iterator[Any]:
+        """The items at the JMESPath `path`, from every page of an operation's answer."""
+        pages = self.client(service).get_paginator(operation).paginate(**arguments)
+        return (item for item in pages.search(path) if item is not None)
+
+    def _sign_in(self, access: AwsAccess) -> str:
+        session = botocore.session.Session(profile=access.profile)
+        for variable, files in [
+            ("config_file", access.shared_config_files),
+            ("credentials_file", access.shared_credentials_files),
+        ]:
+            if files:
+                session.set_config_variable(variable, files[-1])
+        if access.access_key and access.secret_key:
+            session.set_credentials(access.access_key, access.secret_key, access.token)
+        elif identity := access.assume_role_with_web_identity:
+            session = self._assuming(session, lambda sts: _present_token(sts, identity))
+        for role in access.assume_roles:
+            if role.role_arn:
+                session = self._assuming(session, _assumer(role))
+        self._session = session
+        return str(self._connect(session, "sts").get_caller_identity()["Account"])
+
+    def _assuming(
+        self, source: botocore.session.Session, assume: Callable[[Any], Any]
+    ) -> botocore.session.Session:
+        session = botocore.session.Session()
+        provider = _RenewedRole(lambda: assume(self._connect(source, "sts")))
+        session.register_component("credential_provider", CredentialResolver([provider]))
+        return session
+
+    def _connect(self, session: botocore.session.Session, service: str) -> Any:
+        access = self._access
+        names = [service, *_ENDPOINT_ALIASES.get(service, [])]
+        urls = [url for each in access.endpoints for name in names if (url := each.get(name))]
+        return session.create_client(
+            service,
+            region_name=(service == "sts" and access.sts_region) or self._region,
+            endpoint_url=urls[0] if urls else None,
+            verify=access.custom_ca_bundle,
+            config=Config(
+                retries={"mode": "standard", "max_attempts": 10},
+                proxies={"https": access.https_proxy} if access.https_proxy else None,
+                s3={"addressing_style": "path"} if access.s3_use_path_style else None,
+                use_fips_endpoint=access.use_fips_endpoint,
+                use_dualstack_endpoint=access.use_dualstack_endpoint,
+            ),
+        )
+
+
+@contextlib.contextmanager
+def explained(what_failed: str) -> Iterator[None]:
+    """Turn AWS's errors into ones that are shown without a traceback."""
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        raise OperationError(f"{what_failed}: {error}") from error
+
+
+@contextlib.contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except ClientError as error:
+        if error.response.get("Error", {}).get("Code") not in codes:
+            raise
+
+
+def tags_of(described: Any, key: str = "Tags") -> dict[str, str]:
+    return {tag["Key"]: tag.get("Value", "") for tag in described.get(key, [])}
+
+
+class _RenewedRole(CredentialProvider):
+    """A roll can outlast a role's session."""
+
+    METHOD = "assume-role"
+
+    def __init__(self, assume: Callable[[], Any]) -> None:
+        self._assume = assume
+
+    def load(self) -> Any:
+        return DeferredRefreshableCredentials(self._fetch, self.METHOD)
+
+    def _fetch(self) -> dict[str, str]:
+        issued = self._assume()["Credentials"]
+        return {
+            "access_key": issued["AccessKeyId"],
+            "secret_key": issued["SecretAccessKey"],
+            "token": issued["SessionToken"],
+            "expiry_time": issued["Expiration"].isoformat(),
+        }
+
+
+def _assumer(role: AssumedRole) -> Callable[[Any], Any]:
+    arguments = {
+        "RoleArn": role.role_arn,
+        "RoleSessionName": role.session_name or SESSION_NAME,
+        "ExternalId": role.external_id,
+        "SourceIdentity": role.source_identity,
+        "Policy": role.policy,
+        "PolicyArns": [{"arn": arn} for arn in role.policy_arns],
+        "Tags": [{"Key": key, "Value": value} for key, value in role.tags.items()],
+        "TransitiveTagKeys": role.transitive_tag_keys,
+    }
+    return lambda sts: sts.assume_role(**{key: v for key, v in arguments.items() if v})
+
+
+def _present_token(sts: Any, identity: WebIdentity) -> Any:
+    file = identity.web_identity_token_file
+    return sts.assume_role_with_web_identity(
+        RoleArn=identity.role_arn,
+        RoleSessionName=identity.session_name or SESSION_NAME,
+        WebIdentityToken=Path(file).read_text() if file else identity.web_identity_token,
+    )
+
+
+def _without_keys(access: AwsAccess) -> AwsAccess:
+    expiring = ["access_key", "secret_key", "token", "assume_role_with_web_identity"]
+    return access.model_copy(update=dict.fromkeys(expiring))
