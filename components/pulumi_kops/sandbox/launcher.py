@@ -72,12 +72,12 @@ class _TextLoader(yaml.SafeLoader):
     """Leaves 1.30 and `no` as they are written, where YAML 1.1 would make 1.3 and false."""
 
 
-_TextLoader.add_constructor("tag:yaml.org,2002:float", yaml.SafeLoader.construct_yaml_str)
-_TextLoader.add_constructor("tag:yaml.org,2002:timestamp", yaml.SafeLoader.construct_yaml_str)
-_TextLoader.add_constructor(
-    "tag:yaml.org,2002:bool",
-    lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value),
-)
+def _as_written(_loader: _TextLoader, node: yaml.Node) -> bool | str:
+    return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
+
+
+for _tag in ("bool", "float", "timestamp"):
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _as_written)
 
 
 def _without_secrets(file: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import sys
 import threading
@@ -39,7 +40,7 @@ class Cloud:
                 endpoint_url=self._settings.aws_endpoint,
                 aws_access_key_id=ACCESS_KEY,
                 aws_secret_access_key=ACCESS_KEY,
-                config=Config(proxies={}, defaults_mode="legacy"),
+                config=Config(proxies={}),
             )
 
     def inventory(self, after: int = -1) -> Inventory:
@@ -56,16 +57,17 @@ class Cloud:
         return [Target(**target) for target in self._ask("resolve", host=host, port=port)]
 
     def provide(self, source: str, query: dict[str, Any], region: str) -> None:
-        """Make what a Terraform data source is about to look for, if the account would own it."""
+        """Make what a Terraform data source or resource is about to look for."""
         self._ask("provide", source=source, query=query, region=region)
 
     @cached_property
     def _session(self) -> Any:
         from botocore.session import Session
 
-        unset = (None, None, None, None)  # no config key, variable, default or conversion
-        files = (None, None, "/dev/null", None)
-        return Session({"profile": unset, "config_file": files, "credentials_file": files})
+        fixed = {"profile": None, "config_file": os.devnull, "credentials_file": os.devnull}
+        fixed["defaults_mode"] = "legacy"  # "auto" would ask the instance metadata service
+        # With no config key and no variable to read, each setting keeps its default.
+        return Session({name: (None, None, default, None) for name, default in fixed.items()})
 
     def _ask(self, question: str, **arguments: Any) -> Any:
         connection = HTTPConnection("127.0.0.1", self._settings.aws_port, timeout=120)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from moto.core import DEFAULT_ACCOUNT_ID
+from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
 
 from pulumi_kops.sandbox.cloud.model import Instance, Volume

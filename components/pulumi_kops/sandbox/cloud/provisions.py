@@ -1,7 +1,7 @@
-"""Makes the images, hosted zones and key pairs that a program looks up, just before it does.
+"""Makes the images, hosted zones and key pairs that a program names, just before it needs them.
 
 It is told by the bridge, since the AWS API alone does not show what is wanted: Terraform finds a
-zone by listing them all. Each function takes a data source's arguments.
+zone by listing them all. Each function takes a data source's or a resource's arguments.
 """
 
 import hashlib
@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from moto.core import DEFAULT_ACCOUNT_ID
+from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
 from moto.ec2.models.amis import Ami
 from moto.route53.models import route53_backends
@@ -96,6 +96,12 @@ def _hosted_zone(query: Query, region: str) -> None:
         zone.resource_id = zone_id
 
 
+def _zone_of_record(query: Query, region: str) -> None:
+    """A spec may give only the zone's id. Any parent of the record's name will do."""
+    domain = ".".join(query["name"].rstrip(".").split(".")[-2:])
+    _hosted_zone({"zone_id": query["zone_id"], "name": domain}, region)
+
+
 def _key_pair(query: Query, region: str) -> None:
     ec2, name = ec2_backends[DEFAULT_ACCOUNT_ID][region], query.get("key_name")
     if name and name not in ec2.key_pairs:
@@ -103,8 +109,10 @@ def _key_pair(query: Query, region: str) -> None:
 
 
 _PROVISIONS: dict[str, Callable[[Query, str], None]] = {
-    "aws_ami": _image,
-    "aws_key_pair": _key_pair,
-    "aws_route53_zone": _hosted_zone,
-    "aws_ssm_parameter": _image_parameter,
+    "aws_launch_template": _key_pair,
+    "aws_route53_record": _zone_of_record,
+    "data.aws_ami": _image,
+    "data.aws_key_pair": _key_pair,
+    "data.aws_route53_zone": _hosted_zone,
+    "data.aws_ssm_parameter": _image_parameter,
 }

@@ -82,7 +82,7 @@ def api_server(
         ]
         for program, flags in (("etcd", etcd), ("kube-apiserver", apiserver)):
             log = settings.logs / f"{program}.{name}.log"
-            command = [settings.program(program), *flags]
+            command: list[str | Path] = [settings.program(program), *flags]
             service = stack.enter_context(running(command, log, settings.proxy_environment()))
         service.wait_until(lambda: _is_ready(client))
         yield ApiServer(port, kubeconfig, client)

@@ -12,8 +12,7 @@ from pulumi_kops.sandbox.cloud.model import Instance
 @dataclass(frozen=True)
 class Boot:
     bucket: str
-    kubernetes_version: str
-    api_record: str | None  # the name that the control plane keeps itself, if there is one
+    config: dict[str, Any]  # `agent.config.NodeConfig`
 
 
 def has_role(instance: Instance, *roles: str) -> bool:
@@ -44,7 +43,7 @@ class Bucket:
             for key, version in pages.search("Versions[].[Key, VersionId] || `[]`"):
                 if key in text and version in text:
                     config = self._read(Bucket=bucket, Key=key, VersionId=version)
-                    return Boot(bucket, config["kubernetes_version"], config.get("api_record"))
+                    return Boot(bucket, config)
         raise LookupError(f"the user data of {instance.id} names no node config that exists")
 
     def _read(self, **location: str) -> dict[str, Any]:

@@ -1,20 +1,21 @@
 """The `api.` record, which the control plane keeps when there is no load balancer."""
 
-from typing import Any
+from pulumi_kops.sandbox.cloud.client import Cloud
+from pulumi_kops.sandbox.cloud.model import Instance
+from pulumi_kops.sandbox.kubeclient import Manifest
 
 
-def point_record(route53: Any, name: str, addresses: list[str]) -> None:
-    zones = route53.list_hosted_zones()["HostedZones"]
-    holders = [zone for zone in zones if f".{name}.".endswith(f".{zone['Name']}")]
-    if not holders:
-        raise LookupError(f"no hosted zone can hold {name}")
-    record = {
-        "Name": name,
-        "Type": "A",
-        "TTL": 60,
-        "ResourceRecords": [{"Value": address} for address in addresses],
-    }
-    route53.change_resource_record_sets(
-        HostedZoneId=max(holders, key=lambda zone: len(zone["Name"]))["Id"],
+def point_record(cloud: Cloud, wanted: Manifest, control_planes: list[Instance]) -> None:
+    zone_id, name = wanted["hosted_zone_id"], wanted["name"]
+    cloud.provide(
+        "aws_route53_record", {"zone_id": zone_id, "name": name}, control_planes[0].region
+    )
+    addresses = [i.public_ip if wanted["public"] else i.private_ip for i in control_planes]
+    if not any(addresses):
+        raise LookupError(f"no control plane has a public address for {name}")
+    values = [{"Value": address} for address in addresses if address]
+    record = {"Name": name, "Type": "A", "TTL": 60, "ResourceRecords": values}
+    cloud.client("route53", control_planes[0].region).change_resource_record_sets(
+        HostedZoneId=zone_id,
         ChangeBatch={"Changes": [{"Action": "UPSERT", "ResourceRecordSet": record}]},
     )

@@ -26,7 +26,7 @@ class Nodes:
         for instance in instances:
             if instance.id not in self._registered:
                 try:
-                    version = bucket.boot_of(instance).kubernetes_version
+                    version = bucket.boot_of(instance).config["kubernetes_version"]
                 except LookupError as error:  # this machine never joins; the others do
                     failures.append(error)
                     continue

@@ -64,7 +64,7 @@ class SimulatedFleet:
 
         with self._synced:
             cluster = self._synced.wait_for(owner, _PATIENCE_SECONDS)
-        if cluster and cluster.server and target.port == layout.API_PORT:
+        if cluster and cluster.server and target.port == cluster.api_port:
             return socket.create_connection(("127.0.0.1", cluster.server.port))
         reason = f" ({cluster.failure.splitlines()[0]})" if cluster and cluster.failure else ""
         raise ConnectionRefusedError(
@@ -84,7 +84,8 @@ class _Cluster:
         self._volumes: set[str] = set()
         self._processes = contextlib.ExitStack()
         self._nodes = Nodes()
-        self._published: list[str] = []
+        self._published: object = None
+        self.api_port = layout.API_PORT
         self.server: ApiServer | None = None
         self.serving: set[str] = set()  # the instances that would answer on the API's port
         self.failure = ""
@@ -113,20 +114,27 @@ class _Cluster:
         if not self._volumes:
             raise LookupError(f"{self._name} has no etcd volume")
         self.server = self.server or self._processes.enter_context(self._start(boot))
-        addresses = sorted(instance.public_ip or instance.private_ip for instance in control_planes)
-        if boot.api_record and addresses != self._published:
-            point_record(self._cloud.client("route53"), boot.api_record, addresses)
-            self._published = addresses
+        self.api_port = boot.config["cluster"]["api_port"]
+        if (record := boot.config.get("api_record")) and self._published != (
+            record,
+            control_planes,
+        ):
+            point_record(self._cloud, record, control_planes)
+            self._published = (record, control_planes)
         self._nodes.sync(self.server.client, instances, self._bucket)
         self.failure = ""
 
     def _start(self, boot: Boot) -> contextlib.AbstractContextManager[ApiServer]:
-        keys = self._bucket.keys(boot)
+        keys, kubeadm = (
+            self._bucket.keys(boot),
+            boot.config["control_plane"]["cluster_configuration"],
+        )
         return api_server(
             self._settings,
             name=self._name,
             data=self._data,
             authority=KeyPair(keys["ca.crt"], keys["ca.key"]),
             signing_key=keys["sa.key"],
-            hosts=[layout.internal_api_name(self._name)],
+            hosts=kubeadm["apiServer"]["certSANs"],
+            service_range=kubeadm["networking"]["serviceSubnet"],
         )

@@ -37,7 +37,7 @@ def _launch(group: Any, subnet_id: str, group_tags: dict[str, str]) -> Any:
     data = copy.deepcopy({key: value for key, value in version.data.items() if key != "UserData"})
     policy = (group.mixed_instances_policy or {}).get("LaunchTemplate", {})
     choices = [*policy.get("Overrides", []), data, {"InstanceType": "m5.large"}]
-    interface = next(iter(data.get("NetworkInterfaces", [])), {})
+    interface: dict[str, Any] = next(iter(data.get("NetworkInterfaces", [])), {})
     tags = convert_tag_spec(data.get("TagSpecifications", []))
     reservation = group.ec2_backend.run_instances(
         version.image_id,

@@ -87,11 +87,14 @@ class BridgedProvider:
     def invoke(self, token: str, args: Properties) -> Properties:
         binding = self._binding(token, self._client.data_sources)
         query = binding.config(args)
-        if self.package == "aws":
-            Cloud(self._settings).provide(binding.name, query, self._region)
+        self._provide(f"data.{binding.name}", query)
         result = self._client.read_data_source(binding.name, query)
         outputs: Properties = reveal(binding.outputs(result, set()))
         return outputs
+
+    def _provide(self, source: str, config: Properties) -> None:
+        if self.package == "aws":
+            Cloud(self._settings).provide(source, config, self._region)
 
     def _config(self, binding: Binding, inputs: Properties) -> Properties:
         return binding.config(as_paths(reveal(inputs), self._settings.temporary))
@@ -107,6 +110,7 @@ class BridgedProvider:
     def _apply(self, binding: Binding, plan: Plan, inputs: Properties, preview: bool) -> Resource:
         if preview:
             return Resource("", inputs, binding.outputs(plan.planned.value, secret_keys(inputs)))
+        self._provide(binding.name, plan.config)
         try:
             return _resource(binding, self._client.apply(binding.name, plan), inputs)
         except ApplyError as error:
