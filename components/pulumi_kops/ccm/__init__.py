@@ -1,0 +1,39 @@
+"""Cloud controller managers as plain data: each cloud's settings, images and objects.
+
+`pulumi_kops.CloudControllerManager` installs one, and `pulumi-kops ccm` prints it.
+"""
+
+from pulumi_kops.ccm.catalogue import ccm_image
+from pulumi_kops.ccm.provider import CONFIG_DIR, CloudProvider, Context, Grant, NodeManager
+from pulumi_kops.ccm.providers.anexia import Anexia
+from pulumi_kops.ccm.providers.aws import Aws
+from pulumi_kops.ccm.providers.azure import Azure
+from pulumi_kops.ccm.providers.digitalocean import DigitalOcean
+from pulumi_kops.ccm.providers.gcp import Gcp
+from pulumi_kops.ccm.providers.hetzner import Hetzner
+from pulumi_kops.ccm.providers.kubevirt import KubeVirt
+from pulumi_kops.ccm.providers.openstack import OpenStack
+from pulumi_kops.ccm.providers.vsphere import VSphere
+from pulumi_kops.ccm.settings import CloudControllerError
+from pulumi_kops.ccm.values import Credential, Text
+
+__all__ = [
+    "CONFIG_DIR",
+    "Anexia",
+    "Aws",
+    "Azure",
+    "CloudControllerError",
+    "CloudProvider",
+    "Context",
+    "Credential",
+    "DigitalOcean",
+    "Gcp",
+    "Grant",
+    "Hetzner",
+    "KubeVirt",
+    "NodeManager",
+    "OpenStack",
+    "Text",
+    "VSphere",
+    "ccm_image",
+]

@@ -1,0 +1,34 @@
+"""The providers by name."""
+
+from collections.abc import Mapping
+
+from pulumi_kops.ccm.provider import CloudProvider
+from pulumi_kops.ccm.providers.anexia import Anexia
+from pulumi_kops.ccm.providers.aws import Aws
+from pulumi_kops.ccm.providers.azure import Azure
+from pulumi_kops.ccm.providers.digitalocean import DigitalOcean
+from pulumi_kops.ccm.providers.gcp import Gcp
+from pulumi_kops.ccm.providers.hetzner import Hetzner
+from pulumi_kops.ccm.providers.kubevirt import KubeVirt
+from pulumi_kops.ccm.providers.openstack import OpenStack
+from pulumi_kops.ccm.providers.vsphere import VSphere
+from pulumi_kops.errors import KopsError
+
+PROVIDERS: Mapping[str, type[CloudProvider]] = {
+    cloud.name: cloud
+    for cloud in (Aws, Azure, Gcp, OpenStack, VSphere, DigitalOcean, Hetzner, KubeVirt, Anexia)
+}
+_ALIASES = {"gce": "gcp", "hcloud": "hetzner", "do": "digitalocean"}  # kOps' and upstream's
+
+
+def provider_named(name: str) -> type[CloudProvider]:
+    try:
+        return PROVIDERS[_ALIASES.get(name.lower(), name.lower())]
+    except KeyError:
+        known = ", ".join(PROVIDERS)
+        raise KopsError(f"there is no cloud controller for {name!r}; use one of {known}") from None
+
+
+def ccm_image(provider: str, kubernetes_version: str) -> str:
+    """The image of a provider's controller for a Kubernetes version."""
+    return provider_named(provider).image(kubernetes_version)

@@ -1,0 +1,94 @@
+"""All of a cloud controller's objects as plain data, keyed by their role."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pulumi_kops.ccm.controller import Controller
+from pulumi_kops.ccm.node_manager import node_manager_objects
+from pulumi_kops.ccm.objects import labels, make
+from pulumi_kops.ccm.pod import KUBECONFIG_KEY, Sources, pod_spec
+from pulumi_kops.ccm.rbac import controller_access
+from pulumi_kops.ccm.values import Json, Text, derive, present
+
+
+@dataclass(frozen=True)
+class Manifests:
+    """Each group is in the order in which it can be applied."""
+
+    served: dict[str, Json]
+    """For the cluster whose nodes and Services the controller manages."""
+    running: dict[str, Json]
+    """For the cluster where it runs: the same one, unless it is hosted."""
+
+
+def secrets(controller: Controller) -> dict[str, Json]:
+    """The Secrets to create. They have no names: a new name for new content restarts the pods."""
+    cloud = controller.cloud
+    contents = {
+        "credentials": cloud.secrets(controller.context) if cloud.secret_name is None else {},
+        "kubeconfig": {KUBECONFIG_KEY: controller.kubeconfig},
+    }
+    filled = present({role: present(data) for role, data in contents.items()})
+    return {
+        role: make(
+            "Secret", cloud.object_name, None, controller.namespace, immutable=True, stringData=data
+        )
+        for role, data in filled.items()
+    }
+
+
+def manifests(controller: Controller, secret_names: Mapping[str, Text]) -> Manifests:
+    """Everything but the `secrets`, given the names that those were created with."""
+    cloud, name, namespace = controller.cloud, controller.cloud.object_name, controller.namespace
+    served = controller_access(controller)
+    if manager := cloud.node_manager(controller.context):
+        served |= node_manager_objects(controller, manager)
+
+    running: dict[str, Json] = {}
+    if controller.hosted:
+        running["host-account"] = make("ServiceAccount", name, name, namespace)
+    config_name = None
+    if files := dict(cloud.config_maps(controller.context)):
+        config_name = derive(lambda known: f"{name}-{_digest(known)}", files)
+        running["config"] = make(
+            "ConfigMap", name, config_name, namespace, immutable=True, data=files
+        )
+    sources = Sources(
+        config_name,
+        secret_names.get("credentials", cloud.secret_name),
+        secret_names.get("kubeconfig", controller.kubeconfig_secret),
+    )
+    running["deployment"] = _deployment(controller, sources)
+    if controller.replicas > 1:
+        budget = {
+            "selector": {"matchLabels": labels(name)},
+            "maxUnavailable": 1,
+            "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        }
+        running["budget"] = make("PodDisruptionBudget", name, name, namespace, spec=budget)
+    return Manifests(served, running)
+
+
+def _deployment(controller: Controller, sources: Sources) -> Json:
+    name = controller.cloud.object_name
+    # On a control plane the old pod holds the port, so it goes first. Recreate would do that too,
+    # but waits for ever for a pod on a dead machine.
+    surge = 1 if controller.hosted else 0
+    rolling = {"maxSurge": surge, "maxUnavailable": 1 - surge}
+    metadata = present({"labels": labels(name), "annotations": dict(controller.pod_annotations)})
+    spec = {
+        "replicas": controller.replicas,
+        "selector": {"matchLabels": labels(name)},
+        "strategy": {"type": "RollingUpdate", "rollingUpdate": rolling},
+        # The port opens before the cloud is called: a pod with bad credentials must have time to
+        # fail, or it would count as a finished rollout.
+        "minReadySeconds": 10,
+        "template": {"metadata": metadata, "spec": pod_spec(controller, sources)},
+    }
+    return make("Deployment", name, name, controller.namespace, spec=spec)
+
+
+def _digest(files: object) -> str:
+    return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:10]

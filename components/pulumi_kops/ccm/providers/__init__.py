@@ -1,0 +1,1 @@
+"""The clouds that ship with the package, one module each."""

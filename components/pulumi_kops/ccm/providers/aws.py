@@ -1,0 +1,98 @@
+"""Amazon Web Services: kubernetes/cloud-provider-aws."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from pulumi_kops.ccm.formats import ini_file
+from pulumi_kops.ccm.provider import CloudProvider, Context
+from pulumi_kops.ccm.settings import Problem
+from pulumi_kops.ccm.values import Credential, Json, Scalar, Text
+
+_TOKEN_DIR = "/var/run/secrets/amazonaws.com"
+
+
+class Aws(CloudProvider):
+    """Without credentials, the controller uses its machine's instance profile."""
+
+    name = "aws"
+    path = "/bin/aws-cloud-controller-manager"
+    repository = "registry.k8s.io/provider-aws/cloud-controller-manager"
+    tags = {
+        "1.30": "v1.30.9",
+        "1.31": "v1.31.8",
+        "1.32": "v1.32.5",
+        "1.33": "v1.33.2",
+        "1.34": "v1.34.0",
+        "1.35": "v1.35.2",
+        "1.36": "v1.36.1",
+    }
+    provider_id = "aws:///{zone}/{id}"
+    requests = {"cpu": "200m", "memory": "100Mi"}
+    has_routes = True
+    credentials = (("access_key_id", "secret_access_key"), ("role_arn",))
+    machine_identity = True
+    secret_env = {
+        "AWS_ACCESS_KEY_ID": "access-key-id",
+        "AWS_SECRET_ACCESS_KEY": "secret-access-key",
+    }
+    config_file = "cloud.conf"
+
+    access_key_id: Credential = None
+    secret_access_key: Credential = None
+    role_arn: Text | None = None
+    """A role to assume with the service account's token."""
+    token_audience: Text = "amazonaws.com"
+    region: Text | None = None
+    cluster_id: Text | None = None
+    """The ID in the `kubernetes.io/cluster/ID` tags; the cluster's name by default."""
+    vpc_id: Text | None = None
+    subnet_id: Text | None = None
+    route_table_id: Text | None = None
+    node_ip_families: Sequence[Literal["ipv4", "ipv6"]] = ()
+    disable_security_group_ingress: bool | None = None
+    elb_security_group: Text | None = None
+    nlb_security_group_mode: Literal["Managed"] | None = None
+    """Controllers before v1.35 ignore this."""
+
+    def conflicts(self, context: Context) -> Iterator[Problem]:
+        yield from super().conflicts(context)
+        # Upstream takes the VPC and the subnet only together with a cluster id.
+        if context.hosted or self.vpc_id is not None or self.subnet_id is not None:
+            reason = "is required " + ("when hosted" if context.hosted else "to choose the VPC")
+            region = ["region"] if context.hosted else []
+            yield from self.missing([*region, "vpc_id", "subnet_id"], reason)
+            if context.cluster_name is None:
+                yield from self.missing(["cluster_id"], f"{reason}, unless cluster_name is set")
+
+    def env(self, context: Context) -> Mapping[str, Scalar | None]:
+        return {
+            "AWS_REGION": self.region,
+            "AWS_ROLE_ARN": self.role_arn,
+            "AWS_WEB_IDENTITY_TOKEN_FILE": None if self.role_arn is None else f"{_TOKEN_DIR}/token",
+        }
+
+    def config_maps(self, context: Context) -> Mapping[str, Text]:
+        keys = {
+            "Region": self.region,
+            "KubernetesClusterID": self.cluster_id or context.cluster_name,
+            "VPC": self.vpc_id,
+            "SubnetID": self.subnet_id,
+            "RouteTableID": self.route_table_id,
+            "NodeIPFamilies": self.node_ip_families or ["ipv4"],
+            "DisableSecurityGroupIngress": self.disable_security_group_ingress,
+            "ElbSecurityGroup": self.elb_security_group,
+            "NLBSecurityGroupMode": self.nlb_security_group_mode,
+        }
+        return {"cloud.conf": ini_file(self.name, {"Global": keys})}
+
+    def secrets(self, context: Context) -> Mapping[str, Text | None]:
+        return {"access-key-id": self.access_key_id, "secret-access-key": self.secret_access_key}
+
+    def volumes(self, context: Context) -> Sequence[Json]:
+        token = {"audience": self.token_audience, "expirationSeconds": 86400, "path": "token"}
+        volume = {"name": "aws-token", "projected": {"sources": [{"serviceAccountToken": token}]}}
+        return [] if self.role_arn is None else [volume]
+
+    def volume_mounts(self, context: Context) -> Sequence[Json]:
+        mount = {"name": "aws-token", "mountPath": _TOKEN_DIR, "readOnly": True}
+        return [] if self.role_arn is None else [mount]

@@ -1,0 +1,72 @@
+"""Values that may not be known yet, handled without importing Pulumi."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+
+from pydantic import Field, PlainValidator
+
+Data = TypeVar("Data")
+Json: TypeAlias = dict[str, Any]
+
+
+@runtime_checkable
+class Output(Protocol):
+    """The part of `pulumi.Output` that is used here."""
+
+    def apply(self, func: Callable[[Any], Any]) -> Any: ...
+
+    @staticmethod
+    def from_input(val: Any) -> "Output": ...
+
+
+def _text(value: object) -> str | Output:
+    if not isinstance(value, str | Output):
+        raise ValueError(f"must be text or an Output, not {type(value).__name__}")
+    if value == "":
+        raise ValueError("is empty; give it a value or leave it out")
+    return value
+
+
+Text: TypeAlias = Annotated[str | Output, PlainValidator(_text)]
+Credential: TypeAlias = Annotated[Text | None, Field(repr=False)]
+Scalar: TypeAlias = bool | int | str | Output
+
+
+def derive(compute: Callable[[Data], str], data: Data) -> Text:
+    """`compute(data)`: at once, or as an Output if there is one anywhere in `data`."""
+    for output in _outputs(data):
+        derived: Output = output.from_input(data).apply(compute)
+        return derived
+    return compute(data)
+
+
+def as_text(value: Scalar, prefix: str = "") -> Text:
+    """A value as Go programs read it from a flag or the environment."""
+    return derive(lambda known: prefix + _spell(known), value)
+
+
+def joined(values: Sequence[Text]) -> Text | None:
+    return derive(lambda known: ",".join(map(str, known)), list(values)) if values else None
+
+
+def present(values: Mapping[str, Data | None]) -> dict[str, Data]:
+    """Without the entries that are unset or empty, so that upstream's defaults apply."""
+    return {key: value for key, value in values.items() if value is not None and not _empty(value)}
+
+
+def _empty(value: object) -> bool:
+    return isinstance(value, list | tuple | dict) and not value
+
+
+def _spell(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _outputs(data: object) -> Iterator[Output]:
+    if isinstance(data, dict):
+        data = list(data.values())
+    if isinstance(data, list | tuple):
+        for item in data:
+            yield from _outputs(item)
+    elif isinstance(data, Output):
+        yield data

@@ -1,0 +1,140 @@
+"""The component that installs a cloud controller manager."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NotRequired, TypedDict
+
+import pulumi
+import pulumi_kubernetes as k8s
+from pydantic.alias_generators import to_snake
+
+from pulumi_kops.ccm.controller import Controller
+from pulumi_kops.ccm.manifests import manifests, secrets
+from pulumi_kops.ccm.provider import CloudProvider
+from pulumi_kops.ccm.settings import CloudControllerError
+from pulumi_kops.ccm.values import Json
+
+_RESOURCES: Mapping[str, Callable[..., Any]] = {
+    "ClusterRole": k8s.rbac.v1.ClusterRole,
+    "ClusterRoleBinding": k8s.rbac.v1.ClusterRoleBinding,
+    "ConfigMap": k8s.core.v1.ConfigMap,
+    "DaemonSet": k8s.apps.v1.DaemonSet,
+    "Deployment": k8s.apps.v1.Deployment,
+    "PodDisruptionBudget": k8s.policy.v1.PodDisruptionBudget,
+    "Role": k8s.rbac.v1.Role,
+    "RoleBinding": k8s.rbac.v1.RoleBinding,
+    "Secret": k8s.core.v1.Secret,
+    "ServiceAccount": k8s.core.v1.ServiceAccount,
+}
+
+
+class HostedArgs(TypedDict):
+    """Runs the controller in another cluster than the one it serves."""
+
+    provider: k8s.Provider
+    """Of the host cluster. The component's own provider stays that of the served cluster."""
+    namespace: pulumi.Input[str]
+    kubeconfig: NotRequired[pulumi.Input[str]]
+    """With which the controller reaches the served cluster."""
+    kubeconfig_secret: NotRequired[pulumi.Input[str]]
+    """In place of `kubeconfig`: an existing Secret in `namespace` with the key `kubeconfig`."""
+
+
+class CloudControllerManagerArgs(TypedDict):
+    cloud: CloudProvider
+    """The cloud and its settings, such as `pulumi_kops.ccm.Hetzner(token=...)`."""
+    kubernetes_version: str
+    image: NotRequired[pulumi.Input[str]]
+    """In place of the image that the version selects."""
+    cluster_name: NotRequired[pulumi.Input[str]]
+    """Tells this cluster's load balancers and routes from its neighbours'."""
+    pod_cidr: NotRequired[pulumi.Input[str]]
+    routes: NotRequired[bool]
+    """Whether the cloud's network gets a route to each node's pods."""
+    replicas: NotRequired[int]
+    """One by default; in the cluster, at most one per control plane."""
+    api_endpoint: NotRequired[str]
+    """The API as host:port, so that the controller does not need kube-proxy."""
+    hosted: NotRequired[HostedArgs]
+    flags: NotRequired[Mapping[str, pulumi.Input[str] | int | bool]]
+    """Added to the controller's flags, or replacing them; named without dashes."""
+    env: NotRequired[Mapping[str, pulumi.Input[str]]]
+    resources: NotRequired[Mapping[str, Mapping[str, pulumi.Input[str]]]]
+    tolerations: NotRequired[Sequence[Mapping[str, Any]]]
+    pod_annotations: NotRequired[Mapping[str, pulumi.Input[str]]]
+
+
+class CloudControllerManager(pulumi.ComponentResource):
+    """A cloud's controller manager with its rights, config and credentials, for any cluster."""
+
+    deployment_name: pulumi.Output[str]
+    namespace: pulumi.Output[str]
+    image: pulumi.Output[str]
+
+    def __init__(
+        self,
+        name: str,
+        args: CloudControllerManagerArgs,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        controller = _checked(name, args)
+        super().__init__("kops:index:CloudControllerManager", name, None, opts)
+        host = args["hosted"]["provider"] if controller.hosted else None
+        children: dict[str, Any] = {}
+
+        def declare(objects: Mapping[str, Json], provider: k8s.Provider | None) -> None:
+            for role, manifest in objects.items():
+                # A workload's pods must find their account, rights and config when they start.
+                workload = manifest["kind"] in ("Deployment", "DaemonSet")
+                before = [c for c in children.values() if not isinstance(c, k8s.apps.v1.DaemonSet)]
+                options = pulumi.ResourceOptions(
+                    parent=self, provider=provider, depends_on=before if workload else None
+                )
+                children[role] = _resource(f"{name}-{role}", manifest, options)
+
+        declare(secrets(controller), host)
+        objects = manifests(controller, {role: s.metadata["name"] for role, s in children.items()})
+        declare(objects.served, None)
+        declare(objects.running, host)
+
+        metadata = children["deployment"].metadata
+        self.deployment_name = metadata["name"]
+        self.namespace = metadata["namespace"]
+        self.image = pulumi.Output.from_input(controller.chosen_image).apply(str)
+        self.register_outputs(
+            {
+                "deployment_name": self.deployment_name,
+                "namespace": self.namespace,
+                "image": self.image,
+            }
+        )
+
+
+def _checked(name: str, args: CloudControllerManagerArgs) -> Controller:
+    """Finds every problem before anything is registered."""
+    values: Json = dict(args)
+    hosted = values.pop("hosted", None)
+    if hosted is not None:
+        hosted = dict(hosted)
+        host = hosted.pop("provider", None)
+        values |= {"host_namespace": hosted.pop("namespace", None), **hosted}
+    controller = Controller(**values)
+    manifests(controller, {})
+
+    problems = []
+    if hosted is not None and not controller.hosted:
+        problems.append(("hosted.namespace", "is required"))
+    if hosted is not None and not isinstance(host, pulumi.ProviderResource):
+        problems.append(("hosted.provider", "is required: the host cluster's Kubernetes provider"))
+    if secrets(controller) and not re.fullmatch(r"[a-z0-9]((\.|-*)[a-z0-9])*", name):
+        problems.append(("name", f"{name!r} also names a Secret; use only a-z, 0-9, '-' and '.'"))
+    if problems:
+        raise CloudControllerError(controller.cloud.name, problems)
+    return controller
+
+
+def _resource(name: str, manifest: Json, opts: pulumi.ResourceOptions) -> Any:
+    inputs = {to_snake(key): value for key, value in manifest.items()}
+    if "string_data" in inputs:
+        inputs["string_data"] = pulumi.Output.secret(inputs["string_data"])
+    return _RESOURCES[manifest["kind"]](name, opts=opts, **inputs)
