@@ -1,9 +1,12 @@
 """What the node agent and the kubelet need, by role."""
 
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from pulumi_kops import layout
 from pulumi_kops.aws.permissions.statement import Scope, Statement, allow
+from pulumi_kops.node.contributions import Contributions
+from pulumi_kops.node.downloads import file_repository
 
 _ECR_PULL = "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer"
 
@@ -12,34 +15,76 @@ def machine_statements(scope: Scope, role: str) -> Iterator[Statement]:
     if role == "Bastion":
         return
     yield from _every_machine(scope, role)
-    yield from _worker(scope) if role == "Node" else _control_plane(scope)
+    if role == "Node":
+        # Holds even when someone attaches a policy that reads all of S3.
+        private = (layout.SECRETS_PREFIX, layout.STATE_PREFIX, layout.BACKUPS_PREFIX)
+        yield {**allow("s3", "*", scope.objects(*(f"{p}*" for p in private))), "Effect": "Deny"}
+    else:
+        yield allow("s3", "GetObject", scope.objects(layout.KEYS_KEY))
+    if role == "ControlPlane":
+        yield from _etcd(scope)
+        yield from _api_record(scope)
+    else:
+        yield _listing(scope, scope.bucket, layout.DISCOVERY_PREFIX)
 
 
 def _every_machine(scope: Scope, role: str) -> Iterator[Statement]:
-    readable = scope.objects(
-        layout.AGENT_KEY, layout.config_key(role, "*"), f"{layout.DISCOVERY_PREFIX}*"
-    )
-    yield allow("s3", "GetObject GetObjectVersion", readable)
-    yield allow("ec2", "DescribeInstances")
-    streams = scope.arn("logs", f"log-group:{layout.log_group(scope.spec.name)}:*")
+    spec = scope.spec
+    pinned = scope.objects(layout.AGENT_KEY, layout.config_key(role, "*"))
+    yield allow("s3", "GetObjectVersion", pinned)
+    yield allow("s3", "GetObject", scope.objects(f"{layout.DISCOVERY_PREFIX}*"))
+    streams = scope.arn("logs", f"log-group:{layout.log_group(spec.name)}:*")
     yield allow("logs", "CreateLogStream PutLogEvents", [streams])
-    if scope.spec.cluster.spec.iam.allow_container_registry:
+    # For `pulumi_kops.metadata`; the control plane also checks and labels nodes with the first.
+    yield allow("ec2", "DescribeInstances")
+    yield allow("elasticloadbalancing", "DescribeLoadBalancers DescribeTags")
+    if spec.cluster.spec.iam.allow_container_registry:
         yield allow("ecr", _ECR_PULL)
+    repository = file_repository(
+        Contributions(file_repository=spec.cluster.spec.assets.file_repository)
+    )
+    if repository and repository.startswith("s3://"):
+        yield allow("s3", "GetObject", [_under(scope, repository)])
+    pools = (spec.warm_pool_of(group) for group in spec.groups() if group.spec.role == role)
+    if any(pool and pool.enable_lifecycle_hook for pool in pools):
+        yield allow("autoscaling", "CompleteLifecycleAction", condition=scope.tagged)
 
 
-def _worker(scope: Scope) -> Iterator[Statement]:
-    # Holds even when someone attaches a policy that reads all of S3.
-    private = scope.objects(f"{layout.SECRETS_PREFIX}*", f"{layout.BACKUPS_PREFIX}*")
-    yield {**allow("s3", "*", private), "Effect": "Deny"}
-
-
-def _control_plane(scope: Scope) -> Iterator[Statement]:
+def _etcd(scope: Scope) -> Iterator[Statement]:
     own = (layout.DISCOVERY_PREFIX, layout.STATE_PREFIX, layout.BACKUPS_PREFIX)
-    yield allow("s3", "GetObject", scope.objects(layout.KEYS_KEY))
-    yield allow("s3", "GetObject PutObject DeleteObject", scope.objects(*(f"{p}*" for p in own)))
+    yield allow("s3", "GetObject PutObject", scope.objects(*(f"{prefix}*" for prefix in own)))
+    yield allow("s3", "DeleteObject", scope.objects(f"{layout.BACKUPS_PREFIX}*"))
+    # Without a condition, so that S3 says "missing", not "denied", of a missing record.
     yield allow("s3", "ListBucket", [scope.global_arn("s3", scope.bucket)])
     yield allow("ec2", "DescribeVolumes")
     yield allow("ec2", "AttachVolume", condition=scope.tagged)
-    if scope.hosted_zone_id and not scope.spec.load_balancer:
+    for etcd in scope.spec.cluster.spec.etcd_clusters:
+        if store := etcd.backups.backup_store:
+            url = urlsplit(store)
+            yield allow("s3", "GetObject PutObject DeleteObject", [_under(scope, store)])
+            yield _listing(scope, url.netloc, url.path.strip("/"))
+    members = (m for etcd in scope.spec.cluster.spec.etcd_clusters for m in etcd.etcd_members)
+    if keys := sorted({member.kms_key_id for member in members if member.kms_key_id}):
+        # An id or an alias cannot stand in a policy.
+        arns = keys if all(key.startswith("arn:") and ":key/" in key for key in keys) else ["*"]
+        through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
+        actions = "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext"
+        yield allow("kms", actions, arns, through_ec2)
+
+
+def _api_record(scope: Scope) -> Iterator[Statement]:
+    if scope.hosted_zone_id and scope.spec.api_name and not scope.spec.load_balancer:
         zone = scope.global_arn("route53", f"hostedzone/{scope.hosted_zone_id}")
-        yield allow("route53", "ChangeResourceRecordSets", [zone])
+        names = {"route53:ChangeResourceRecordSetsNormalizedRecordNames": [scope.spec.api_name]}
+        yield allow(
+            "route53", "ChangeResourceRecordSets", [zone], {"ForAllValues:StringEquals": names}
+        )
+
+
+def _listing(scope: Scope, bucket: str, prefix: str) -> Statement:
+    condition = {"StringLike": {"s3:prefix": f"{prefix}*"}}
+    return allow("s3", "ListBucket", [scope.global_arn("s3", bucket)], condition)
+
+
+def _under(scope: Scope, url: str) -> str:
+    return scope.global_arn("s3", f"{url.removeprefix('s3://').rstrip('/')}/*")

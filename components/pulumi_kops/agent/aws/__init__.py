@@ -1,0 +1,1 @@
+"""The little of AWS that a machine needs, without an SDK."""

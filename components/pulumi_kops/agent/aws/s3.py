@@ -1,0 +1,100 @@
+"""A bucket."""
+
+import http.client
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Generic, TypeVar
+from urllib.parse import quote
+
+from pulumi_kops.agent import records
+from pulumi_kops.agent.aws import endpoints
+from pulumi_kops.agent.aws.session import AwsError, Session, xml
+from pulumi_kops.agent.aws.signing import query_string
+
+T = TypeVar("T")
+
+_JSON = {"content-type": "application/json"}
+
+
+@dataclass(frozen=True)
+class Stored(Generic[T]):
+    value: T
+    etag: str
+    written: float
+
+
+class Bucket:
+    def __init__(self, session: Session, name: str) -> None:
+        self._session = session
+        self.name = name
+
+    def get(self, key: str, version: str | None = None) -> Stored[bytes] | None:
+        query = {"versionId": version} if version else {}
+        try:
+            with self._call("GetObject", "GET", key, query=query) as reply:
+                written = parsedate_to_datetime(reply.headers["Last-Modified"]).timestamp()
+                return Stored(reply.read(), reply.headers["ETag"], written)
+        except AwsError as error:
+            if error.code == "NoSuchKey":
+                return None
+            raise
+
+    def read(self, kind: type[T], key: str) -> Stored[T] | None:
+        found = self.get(key)
+        return found and Stored(records.loads(kind, found.value), found.etag, found.written)
+
+    def write(self, key: str, record: object) -> None:
+        self._call("PutObject", "PUT", key, _JSON, records.dumps(record).encode()).close()
+
+    def swap(self, key: str, record: object, etag: str | None) -> bool:
+        """Write only if the object still has `etag` or, with None, does not exist.
+
+        False does not prove that nothing was written, as a reply can be lost: read again.
+        """
+        headers = _JSON | ({"if-match": etag} if etag else {"if-none-match": "*"})
+        try:
+            self._call("PutObject", "PUT", key, headers, records.dumps(record).encode()).close()
+        except AwsError as error:
+            if error.status in (409, 412) or error.code == "NoSuchKey":
+                return False
+            raise
+        return True
+
+    def upload(self, key: str, path: Path) -> None:
+        headers = {"content-type": "application/octet-stream"}
+        self._call("PutObject", "PUT", key, headers, path).close()
+
+    def download(self, key: str, path: Path) -> None:
+        with self._call("GetObject", "GET", key) as reply, path.open("wb") as file:
+            shutil.copyfileobj(reply, file)
+
+    def delete(self, key: str) -> None:
+        self._call("DeleteObject", "DELETE", key).close()
+
+    def list(self, prefix: str) -> Iterator[tuple[str, str]]:
+        """Keys in order, each with its ETag."""
+        query = {"list-type": "2", "prefix": prefix}
+        while True:
+            page = xml(self._call("ListBucket", "GET", "", query=query))
+            for item in page.iterfind("Contents"):
+                yield item.findtext("Key", ""), item.findtext("ETag", "")
+            if not (token := page.findtext("NextContinuationToken")):
+                return
+            query["continuation-token"] = token
+
+    def _call(
+        self,
+        action: str,
+        method: str,
+        key: str,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | Path = b"",
+        query: Mapping[str, str] | None = None,
+    ) -> http.client.HTTPResponse:
+        url = endpoints.bucket_url(self.name, self._session.region)
+        url += f"/{quote(key)}" + (f"?{query_string(query)}" if query else "")
+        what = f"s3:{action} on s3://{self.name}/{key}"
+        return self._session.request(what, method, url, headers or {}, body)

@@ -1,0 +1,135 @@
+"""Signed requests, repeated while AWS throttles or fails."""
+
+import hashlib
+import http.client
+import random
+import re
+import ssl
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Mapping
+from pathlib import Path
+from xml.etree import ElementTree
+
+from pulumi_kops.agent import disk
+from pulumi_kops.agent.aws import endpoints
+from pulumi_kops.agent.aws.imds import Imds
+from pulumi_kops.agent.aws.signing import query_string, signed_headers
+from pulumi_kops.agent.errors import AgentError
+
+FORM = {"content-type": "application/x-www-form-urlencoded; charset=utf-8"}
+
+_ATTEMPTS = 6
+_PASSING = re.compile(r"Throttl|RequestLimitExceeded|SlowDown|PriorRequestNotComplete|Timeout")
+_CODE = re.compile(r'<Code>(.*?)</Code>|"__type":\s*"(?:[^"#]*#)?([^"]*)"')
+_MESSAGE = re.compile(r'<Message>(.*?)</Message>|"[mM]essage":\s*"(.*?)(?<!\\)"', re.DOTALL)
+
+
+class AwsError(AgentError):
+    """AWS refused a request, or, with status 0, could not be reached."""
+
+    def __init__(self, action: str, status: int, code: str, message: str) -> None:
+        super().__init__(f"{action} failed: {code}: {message}")
+        self.status = status
+        self.code = code
+
+    @property
+    def passing(self) -> bool:
+        return self.status in (0, 429, 500, 502, 503, 504) or bool(_PASSING.search(self.code))
+
+
+class Session:
+    """AWS, as this instance's role."""
+
+    def __init__(self, imds: Imds | None = None) -> None:
+        self.imds = imds or Imds()
+        # No handler for redirects: a signed request goes to the host it names or nowhere.
+        self._opener = urllib.request.OpenerDirector()
+        self._opener.add_handler(urllib.request.ProxyHandler())
+        self._opener.add_handler(urllib.request.HTTPHandler())
+        self._opener.add_handler(urllib.request.HTTPSHandler(context=ssl.create_default_context()))
+
+    @property
+    def region(self) -> str:
+        return self.imds.identity.region
+
+    def url(self, service: str) -> str:
+        return endpoints.service_url(service, self.region)
+
+    def sign(
+        self, service: str, method: str, url: str, headers: Mapping[str, str], body_sha256: str
+    ) -> dict[str, str]:
+        region = endpoints.signing_region(service, self.region)
+        keys = self.imds.credentials()
+        return signed_headers(
+            method, url, headers, body_sha256, credentials=keys, region=region, service=service
+        )
+
+    def request(
+        self,
+        action: str,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | Path = b"",
+    ) -> http.client.HTTPResponse:
+        """`action` is as in an IAM policy, optionally followed by what it acts on."""
+        service = action.partition(":")[0]
+        digest = disk.sha256(body) if isinstance(body, Path) else hashlib.sha256(body).hexdigest()
+        if service == "s3":
+            headers = {**headers, "x-amz-content-sha256": digest}
+        attempt = 0
+        while True:
+            try:
+                signed = self.sign(service, method, url, headers, digest)
+                return self.send(action, method, url, signed, body)
+            except AwsError as error:
+                attempt += 1
+                if not error.passing or attempt == _ATTEMPTS:
+                    raise
+            time.sleep(random.uniform(0, 0.2 * 2**attempt))
+
+    def send(
+        self, action: str, method: str, url: str, headers: Mapping[str, str], body: bytes | Path
+    ) -> http.client.HTTPResponse:
+        """Send, once, a request that is already signed."""
+        request = urllib.request.Request(url, headers=dict(headers), method=method)
+        reply: http.client.HTTPResponse
+        try:
+            if isinstance(body, Path):
+                with body.open("rb") as request.data:
+                    request.add_header("Content-Length", str(body.stat().st_size))
+                    reply = self._opener.open(request, timeout=60)
+            else:
+                reply = self._opener.open(request, body or None, timeout=15)
+            if reply.status < 300:
+                return reply
+            with reply:
+                text = reply.read().decode(errors="replace")
+        except (OSError, http.client.HTTPException) as error:
+            raise AwsError(action, 0, f"cannot reach {request.host}", str(error)) from error
+        code, message = _found(_CODE, text) or str(reply.status), _found(_MESSAGE, text)
+        raise AwsError(action, reply.status, code, message or reply.reason)
+
+    def query(
+        self, action: str, version: str, parameters: Mapping[str, str]
+    ) -> ElementTree.Element:
+        """Call a service that takes a form and answers in XML."""
+        service, _, name = action.partition(":")
+        body = query_string({"Action": name, "Version": version, **parameters}).encode()
+        return xml(self.request(action, "POST", f"{self.url(service)}/", FORM, body))
+
+
+def xml(reply: http.client.HTTPResponse) -> ElementTree.Element:
+    """The reply's document, without namespaces."""
+    with reply:
+        root = ElementTree.fromstring(reply.read())
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def _found(pattern: re.Pattern[str], text: str) -> str | None:
+    match = pattern.search(text)
+    return match and (match[1] or match[2])

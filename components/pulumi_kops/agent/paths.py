@@ -1,0 +1,38 @@
+"""Where things are on a machine."""
+
+HOME = "/opt/pulumi-kops"
+BOOTSTRAP = f"{HOME}/bootstrap.py"
+BOOT = f"{HOME}/boot.json"
+AGENT = f"{HOME}/agent.pyz"
+CONFIG = f"{HOME}/config.json"
+STATE = "/var/lib/pulumi-kops"
+UNTIL_REBOOT = "/run/pulumi-kops"
+ENVIRONMENT = "/etc/pulumi-kops/environment"
+HOSTS = "/etc/hosts"
+UNITS = "/etc/systemd/system"
+AGENT_UNIT = "pulumi-kops-agent.service"
+
+BIN = "/usr/local/bin"
+CNI_BIN = "/opt/cni/bin"
+CREDENTIAL_PROVIDERS = "/opt/kubernetes/credential-providers"
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+REGISTRY_HOSTS = "/etc/containerd/certs.d"
+
+KUBERNETES = "/etc/kubernetes"
+MANIFESTS = f"{KUBERNETES}/manifests"
+KUBELET_CONFIG = f"{KUBERNETES}/kubelet.json"
+KUBELET_CONFIG_DIR = f"{KUBERNETES}/kubelet.conf.d"
+KUBELET_KUBECONFIG = f"{KUBERNETES}/kubelet.kubeconfig"
+
+# A `.pem` holds a key together with its certificate, so that one rename renews both.
+PKI = f"{KUBERNETES}/pki"
+CA = f"{PKI}/ca.crt"
+KUBELET_CLIENT = f"{PKI}/kubelet-client.pem"
+KUBELET_SERVER = f"{PKI}/kubelet-server.pem"
+ETCD_CA = f"{PKI}/etcd/ca.crt"
+ETCD_CLIENT = f"{PKI}/etcd/client.pem"
+ETCD_MEMBER = f"{PKI}/etcd/member.pem"
+ENCRYPTION_CONFIG = f"{PKI}/encryption.json"
+AUTHENTICATION_CONFIG = f"{PKI}/authentication.json"
+
+ETCD_VOLUMES = "/mnt/etcd"

@@ -1,0 +1,68 @@
+"""Writing and controlling systemd units."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pulumi_kops.agent import disk, paths
+from pulumi_kops.agent.process import run
+
+
+def quoted(word: str) -> str:
+    """One word of a command, whatever it holds."""
+    word = word.replace("%", "%%").replace("$", "$$")
+    if re.fullmatch(r"[\w@%$+=:,./-]+", word):
+        return word
+    return '"' + re.sub(r'["\\\x00-\x1f]', lambda match: f"\\x{ord(match[0]):02x}", word) + '"'
+
+
+def environment_file(variables: Mapping[str, str]) -> str:
+    escaped = {name: re.sub(r'["\\`$]', r"\\\g<0>", value) for name, value in variables.items()}
+    return "".join(f'{name}="{value}"\n' for name, value in sorted(escaped.items()))
+
+
+def service(
+    description: str,
+    command: Sequence[str],
+    *settings: str,
+    after: Sequence[str] = (),
+    once: bool = False,
+) -> str:
+    """A unit that is kept running or, with `once`, runs to its end."""
+    life = ["Type=oneshot", "RemainAfterExit=yes"] if once else ["Restart=always", "RestartSec=2"]
+    lines = [
+        "[Unit]",
+        f"Description={description}",
+        *(f"{relation}={unit}" for unit in after for relation in ("Wants", "After")),
+        "StartLimitIntervalSec=0",
+        "[Service]",
+        f"EnvironmentFile=-{paths.ENVIRONMENT}",
+        f"ExecStart={' '.join(map(quoted, command))}",
+        *life,
+        *settings,
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def install(name: str, content: str) -> None:
+    """Takes effect after `reload`."""
+    disk.write(f"{paths.UNITS}/{name}", content)
+
+
+def reload() -> None:
+    run("systemctl", "daemon-reload")
+
+
+def start(*units: str, wait: bool = True) -> None:
+    run("systemctl", "start", *(() if wait else ("--no-block",)), "--", *units, timeout=900)
+
+
+def restart(unit: str) -> None:
+    run("systemctl", "restart", "--", unit)
+
+
+def stop(unit: str) -> None:
+    run("systemctl", "stop", "--", unit)
+
+
+def last_lines(unit: str, count: int = 5) -> str:
+    return run("journalctl", f"--unit={unit}", f"--lines={count}", "--output=cat", check=False)

@@ -1,0 +1,123 @@
+"""What a part of the spec, or a plugin, adds to a group's machines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import reduce
+from typing import Any
+
+from pulumi_kops.agent.config import Backups, Document, Download, File, Mount, Unit
+
+Flags = Mapping[str, str | Sequence[str] | None]
+"""Names without dashes. A list repeats the flag; None takes back an earlier contribution."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Another build of a program that machines download."""
+
+    version: str | None = None
+    url: str | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True)
+class HostPath:
+    """A file or folder of the machine that a component, such as `kube-apiserver`, can see."""
+
+    component: str
+    path: str
+    type: str = "DirectoryOrCreate"
+    read_only: bool = True
+    mount_path: str | None = None
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """Later contributions win: mappings merge at every depth, where None removes a key, and the
+    tuples below are joined. Lists inside a mapping are replaced."""
+
+    # Every machine
+    files: tuple[File, ...] = ()
+    units: tuple[Unit, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    packages: tuple[str, ...] = ()
+    kernel_modules: tuple[str, ...] = ()
+    sysctls: Mapping[str, str | None] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """For the agent, containerd, the kubelet and the control plane's pods; also in user data."""
+    containerd_config: Document = field(default_factory=dict)
+    containerd_config_override: str | None = None
+    containerd_flags: Flags = field(default_factory=dict)
+    kubelet_config: Document = field(default_factory=dict)
+    kubelet_flags: Flags = field(default_factory=dict)
+    node_labels: Mapping[str, str] = field(default_factory=dict)
+    """The kubelet sets those that it may. The others arrive only by the instance's tags."""
+
+    # What is downloaded, and from where
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """By the names in `downloads.PROGRAMS`."""
+    downloads: tuple[Download, ...] = ()
+    file_repository: str | None = None
+    image_repository: str | None = None
+
+    # Machines with an API server. Workers ignore these.
+    api_server_flags: Flags = field(default_factory=dict)
+    controller_manager_flags: Flags = field(default_factory=dict)
+    scheduler_flags: Flags = field(default_factory=dict)
+    host_paths: tuple[HostPath, ...] = ()
+    pod_patches: Mapping[str, Document] = field(default_factory=dict)
+    """A strategic merge patch by component, such as `kube-apiserver`."""
+    cluster_configuration: Document = field(default_factory=dict)
+    authentication: Document = field(default_factory=dict)
+    """The API server's AuthenticationConfiguration."""
+    etcd_environment: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    etcd_backups: Mapping[str, Backups] = field(default_factory=dict)
+
+    # Cluster-wide objects; these must be the same for every control-plane group.
+    kubeadm_addons: Mapping[str, bool] = field(default_factory=dict)
+    """`coredns` and `kube-proxy`."""
+    kube_proxy_config: Document = field(default_factory=dict)
+    objects: tuple[Document, ...] = ()
+    object_patches: tuple[Document, ...] = ()
+    """Strategic merge patches, each naming its object by apiVersion, kind and metadata."""
+
+
+def combined(*parts: Contributions) -> Contributions:
+    def values(name: str) -> Any:
+        return reduce(_combine, (getattr(part, name) for part in parts))
+
+    return Contributions(**{each.name: values(each.name) for each in fields(Contributions)})
+
+
+def _combine(earlier: Any, later: Any) -> Any:
+    if isinstance(earlier, tuple):
+        return (*earlier, *later)
+    if isinstance(earlier, Mapping):
+        return merged(earlier, later)
+    return earlier if later is None else later
+
+
+def merged(earlier: Document, later: Document) -> dict[str, Any]:
+    """A JSON merge patch."""
+    result = dict(earlier)
+    for key, value in later.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, Mapping):
+            before = result.get(key)
+            result[key] = merged(before if isinstance(before, Mapping) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
+def flag_pairs(flags: Flags) -> list[tuple[str, str]]:
+    return [
+        (name, value)
+        for name, values in sorted(flags.items())
+        for value in ([values] if isinstance(values, str) else values or ())
+    ]
+
+
+def command_line(flags: Flags) -> tuple[str, ...]:
+    return tuple(f"--{name}={value}" for name, value in flag_pairs(flags))
