@@ -1,1 +1,60 @@
 """Self-managed Kubernetes on AWS from a kOps cluster spec."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+# Each name is imported when first used: the SDKs take seconds, and reading a spec needs none.
+_EXPORTS = {
+    "authorities": ["CertificateAuthorities", "CertificateAuthoritiesArgs"],
+    "aws.api_access": ["ApiAccess", "ApiAccessArgs"],
+    "aws.bastion_access": ["BastionAccess", "BastionAccessArgs"],
+    "aws.etcd": ["EtcdCluster", "EtcdClusterArgs", "EtcdMember", "EtcdMemberArgs"],
+    "aws.firewall": ["Firewall", "FirewallArgs"],
+    "aws.firewall_rules": ["FirewallRule"],
+    "aws.instance_group": ["InstanceGroup", "InstanceGroupArgs"],
+    "aws.network": ["Network", "NetworkArgs"],
+    "aws.role": ["InstanceRole", "InstanceRoleArgs"],
+    "aws.store": ["ClusterStore", "ClusterStoreArgs"],
+    "cluster.component": ["Cluster"],
+    "errors": ["KopsError"],
+    "kube.ccm": ["CloudControllerManager", "CloudControllerManagerArgs"],
+    "spec": ["Spec", "SpecError", "load"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if TYPE_CHECKING:
+    from pulumi_kops.authorities import CertificateAuthorities as CertificateAuthorities
+    from pulumi_kops.authorities import CertificateAuthoritiesArgs as CertificateAuthoritiesArgs
+    from pulumi_kops.aws.api_access import ApiAccess as ApiAccess
+    from pulumi_kops.aws.api_access import ApiAccessArgs as ApiAccessArgs
+    from pulumi_kops.aws.bastion_access import BastionAccess as BastionAccess
+    from pulumi_kops.aws.bastion_access import BastionAccessArgs as BastionAccessArgs
+    from pulumi_kops.aws.etcd import EtcdCluster as EtcdCluster
+    from pulumi_kops.aws.etcd import EtcdClusterArgs as EtcdClusterArgs
+    from pulumi_kops.aws.etcd import EtcdMember as EtcdMember
+    from pulumi_kops.aws.etcd import EtcdMemberArgs as EtcdMemberArgs
+    from pulumi_kops.aws.firewall import Firewall as Firewall
+    from pulumi_kops.aws.firewall import FirewallArgs as FirewallArgs
+    from pulumi_kops.aws.firewall_rules import FirewallRule as FirewallRule
+    from pulumi_kops.aws.instance_group import InstanceGroup as InstanceGroup
+    from pulumi_kops.aws.instance_group import InstanceGroupArgs as InstanceGroupArgs
+    from pulumi_kops.aws.network import Network as Network
+    from pulumi_kops.aws.network import NetworkArgs as NetworkArgs
+    from pulumi_kops.aws.role import InstanceRole as InstanceRole
+    from pulumi_kops.aws.role import InstanceRoleArgs as InstanceRoleArgs
+    from pulumi_kops.aws.store import ClusterStore as ClusterStore
+    from pulumi_kops.aws.store import ClusterStoreArgs as ClusterStoreArgs
+    from pulumi_kops.cluster.component import Cluster as Cluster
+    from pulumi_kops.errors import KopsError as KopsError
+    from pulumi_kops.kube.ccm import CloudControllerManager as CloudControllerManager
+    from pulumi_kops.kube.ccm import CloudControllerManagerArgs as CloudControllerManagerArgs
+    from pulumi_kops.spec import Spec as Spec
+    from pulumi_kops.spec import SpecError as SpecError
+    from pulumi_kops.spec import load as load
+else:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -24,7 +24,12 @@ ROLE_TAG_PREFIX = "k8s.io/role/"
 ETCD_TAG_PREFIX = "k8s.io/etcd/"  # + etcd cluster = "<member>/<all members, comma-joined>"
 NODE_LABEL_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/label/"
 NODE_TAINT_TAG_PREFIX = "k8s.io/cluster-autoscaler/node-template/taint/"
-# Ours: tells the API's load balancer from those that the cloud controller makes for Services.
+DETACHED_TAG = "kops.k8s.io/detached-from-asg"
+
+# Our own tags
+REVISION_TAG = "pulumi-kops/revision"
+VERSION_TAG = "pulumi-kops/kubernetes-version"
+# Tells the API's load balancer from those that the cloud controller makes for Services.
 LOAD_BALANCER_TAG = "pulumi-kops/load-balancer"
 
 # A role in the spec, as tags and bucket keys spell it

@@ -21,7 +21,9 @@ class Scope:
     hosted_zone_id: str | None
 
     def arn(self, service: str, resource: str) -> str:
-        return f"arn:{self.spec.partition}:{service}:{self.spec.region}:{self.account_id}:{resource}"
+        return (
+            f"arn:{self.spec.partition}:{service}:{self.spec.region}:{self.account_id}:{resource}"
+        )
 
     def global_arn(self, service: str, resource: str) -> str:
         return f"arn:{self.spec.partition}:{service}:::{resource}"

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Without cached bytecode, every Pulumi run compiles the SDKs again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test lint test-machines lock
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[sandbox,dev]'
+	touch $@
+
+demo: install
+	$(BIN)/pulumi-kops sandbox -- sh stacks/demo.sh
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+test-machines: install
+	$(BIN)/pytest -m machines
+
+lock: install
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --all-extras --universal --no-header --no-annotate \
+		--python-version 3.11 --output-file requirements.lock pyproject.toml

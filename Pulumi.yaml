@@ -1,0 +1,13 @@
+name: pulumi-kops
+description: Example clusters, one per stack
+runtime: python
+main: stacks
+stackConfigDir: stacks
+config:
+  spec:
+    type: string
+    description: The cluster's spec, as a file or folder; relative to the stacks folder
+  protectData:
+    type: boolean
+    default: true
+    description: Refuse to delete etcd's volumes, the keys and the backups

@@ -1,0 +1,3 @@
+from pulumi_kops.cli import main
+
+main()

@@ -1,0 +1,89 @@
+"""etcd's volumes. A member is its volume; whichever machine attaches it runs the member."""
+
+from collections.abc import Mapping, Sequence
+from typing import NotRequired
+
+import pulumi
+import pulumi_aws as aws
+
+from pulumi_kops import layout
+from pulumi_kops.aws.tags import OwnedArgs, owned, role_tags
+from pulumi_kops.component import Component, check_args, child_of
+from pulumi_kops.errors import KopsError
+from pulumi_kops.spec import EtcdClusterSpec, EtcdMemberSpec
+
+
+class EtcdMemberArgs(OwnedArgs):
+    etcd_cluster: str
+    spec: EtcdMemberSpec
+    members: Sequence[str]
+    """The names of all members, this one included."""
+    zone: pulumi.Input[str]
+    protect_data: NotRequired[bool]
+    """Refuse to delete or replace the volume. On unless turned off."""
+
+
+class EtcdMember(Component):
+    volume_id: pulumi.Output[str]
+
+    def __init__(
+        self, name: str, args: EtcdMemberArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        check_args(name, EtcdMemberArgs, args)
+        super().__init__("EtcdMember", name, opts)
+        member, etcd, disk = args["spec"], args["etcd_cluster"], args["spec"].disk
+        self.volume_id = aws.ebs.Volume(
+            f"{name}-volume",
+            availability_zone=args["zone"],
+            type=disk.type,
+            size=disk.size,
+            iops=disk.iops,
+            throughput=disk.throughput,
+            encrypted=disk.encrypted,
+            kms_key_id=disk.key,
+            tags={
+                **owned(args, f"{member.name}.etcd-{etcd}.{args['cluster_name']}"),
+                **role_tags("ControlPlane"),
+                layout.ETCD_TAG_PREFIX + etcd: f"{member.name}/{','.join(sorted(args['members']))}",
+                layout.GROUP_TAG: member.instance_group,
+            },
+            opts=child_of(self, protect=args.get("protect_data", True) or None),
+        ).id
+        self.register_outputs({"volume_id": self.volume_id})
+
+
+class EtcdClusterArgs(OwnedArgs):
+    spec: EtcdClusterSpec
+    zones: Mapping[str, pulumi.Input[str]]
+    """The zone of each member's instance group, by the group's name."""
+    protect_data: NotRequired[bool]
+
+
+class EtcdCluster(Component):
+    members: dict[str, EtcdMember]
+
+    def __init__(
+        self, name: str, args: EtcdClusterArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        check_args(name, EtcdClusterArgs, args)
+        members = args["spec"].etcd_members
+        if missing := sorted({member.instance_group for member in members} - set(args["zones"])):
+            raise KopsError(f"{name}: 'zones' has no zone for the instance groups {missing}")
+        super().__init__("EtcdCluster", name, opts)
+        self.members = {
+            member.name: EtcdMember(
+                f"{name}-{member.name}",
+                {
+                    "cluster_name": args["cluster_name"],
+                    "tags": args.get("tags", {}),
+                    "etcd_cluster": args["spec"].name,
+                    "spec": member,
+                    "members": [each.name for each in members],
+                    "zone": args["zones"][member.instance_group],
+                    "protect_data": args.get("protect_data", True),
+                },
+                child_of(self),
+            )
+            for member in members
+        }
+        self.register_outputs({"volume_ids": {k: m.volume_id for k, m in self.members.items()}})

@@ -1,0 +1,243 @@
+"""A group of like machines: a launch template and an Auto Scaling group."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import NotRequired
+
+import pulumi
+import pulumi_aws as aws
+
+from pulumi_kops import layout
+from pulumi_kops.aws import lookups, purchasing
+from pulumi_kops.aws.names import cut, group_name
+from pulumi_kops.aws.tags import OwnedArgs, Tags, owned, role_tags
+from pulumi_kops.component import Component, check_args, child_of
+from pulumi_kops.errors import KopsError
+from pulumi_kops.spec import InstanceGroupSpec, SpecError, check_group
+from pulumi_kops.spec.images import default_image
+from pulumi_kops.spec.volumes import Disk
+
+_USER_DATA_LIMIT = 16384
+_EC2_ARCHITECTURES = {"amd64": "x86_64", "arm64": "arm64"}
+_METRICS = [
+    "GroupDesiredCapacity",
+    "GroupInServiceInstances",
+    "GroupMaxSize",
+    "GroupMinSize",
+    "GroupPendingInstances",
+    "GroupStandbyInstances",
+    "GroupTerminatingInstances",
+    "GroupTotalInstances",
+]
+
+
+class InstanceGroupArgs(OwnedArgs):
+    group_name: str
+    spec: InstanceGroupSpec
+    subnet_ids: pulumi.Input[Sequence[pulumi.Input[str]]]
+    security_group_ids: NotRequired[Sequence[pulumi.Input[str]]]
+    instance_profile_arn: NotRequired[pulumi.Input[str] | None]
+    key_name: NotRequired[pulumi.Input[str] | None]
+    user_data: NotRequired[pulumi.Input[str] | pulumi.Input[bytes] | None]
+    target_group_arns: NotRequired[Sequence[pulumi.Input[str]]]
+    ipv6: NotRequired[bool]
+    """Give each machine an IPv6 address; the subnets must have a range."""
+    machine_tags: NotRequired[Mapping[str, pulumi.Input[str]]]
+    """Tags that a machine gets from its launch template, and so keeps when the group changes."""
+
+
+class InstanceGroup(Component):
+    autoscaling_group_name: pulumi.Output[str]
+    launch_template_id: pulumi.Output[str]
+    launch_template_version: pulumi.Output[str]
+    image_id: pulumi.Output[str]
+
+    def __init__(
+        self, name: str, args: InstanceGroupArgs, opts: pulumi.ResourceOptions | None = None
+    ) -> None:
+        check_args(name, InstanceGroupArgs, args)
+        if problems := check_group(args["spec"]):
+            raise SpecError(problems)
+        super().__init__("InstanceGroup", name, opts)
+        self._prefix, self._args, self._spec = name, args, args["spec"]
+        self._title = group_name(args["cluster_name"], args["group_name"], self._spec.role)
+        self._tags = _tags(args, self._title)
+
+        partition = lookups.partition(self)
+        reference = self._spec.image or default_image(self._spec.architecture, partition)
+        image = lookups.image(self, reference, partition)
+        self.image_id = image.apply(self._id_if_it_fits)
+        template = self._launch_template(image.root_device_name)
+        self.launch_template_id = template.id
+        self.launch_template_version = template.latest_version.apply(lambda n: str(int(n)))
+        self.autoscaling_group_name = self._autoscaling_group().name
+        self._warm_pool_hook()
+        self.register_outputs(
+            {
+                "autoscaling_group_name": self.autoscaling_group_name,
+                "launch_template_id": self.launch_template_id,
+                "launch_template_version": self.launch_template_version,
+                "image_id": self.image_id,
+            }
+        )
+
+    def _id_if_it_fits(self, image: aws.ec2.GetAmiResult) -> str:
+        needed = _EC2_ARCHITECTURES[self._spec.architecture]
+        if image.architecture != needed:
+            raise KopsError(
+                f"{self._prefix}: the image {image.name} is {image.architecture}, but "
+                f"{self._spec.machine_types[0]} is {needed}. Fix: change image or machineType."
+            )
+        return image.id
+
+    def _launch_template(self, root_device: pulumi.Input[str]) -> aws.ec2.LaunchTemplate:
+        args, spec = self._args, self._spec
+        profile = args.get("instance_profile_arn") or spec.iam.profile
+        user_data = args.get("user_data")
+        interface: aws.ec2.LaunchTemplateNetworkInterfaceArgsDict = {
+            "associate_public_ip_address": _word(spec.associate_public_ip),
+            "delete_on_termination": "true",
+            "ipv6_address_count": 1 if args.get("ipv6") else None,
+            "security_groups": [
+                *args.get("security_group_ids", ()),
+                *spec.additional_security_groups,
+            ],
+        }
+        return aws.ec2.LaunchTemplate(
+            f"{self._prefix}-template",
+            name=cut(self._title, 125),
+            update_default_version=True,
+            image_id=self.image_id,
+            instance_type=spec.machine_types[0],
+            key_name=args.get("key_name"),
+            user_data=None
+            if user_data is None
+            else pulumi.Output.from_input(user_data).apply(self._encoded),
+            iam_instance_profile=None if profile is None else {"arn": profile},
+            block_device_mappings=[
+                _device(root_device, spec.root_disk, delete=True),
+                *(_device(v.device, v.disk, delete=v.delete_on_termination) for v in spec.volumes),
+            ],
+            ebs_optimized=_word(spec.root_volume_optimization),
+            network_interfaces=[interface],
+            metadata_options={
+                "http_endpoint": "enabled",
+                "http_tokens": spec.instance_metadata.http_tokens,
+                "http_put_response_hop_limit": spec.instance_metadata.http_put_response_hop_limit,
+                "http_protocol_ipv6": "enabled" if args.get("ipv6") else "disabled",
+                # With tags in the metadata, EC2 refuses every tag key that has a slash.
+                "instance_metadata_tags": "disabled",
+            },
+            monitoring={"enabled": spec.detailed_instance_monitoring},
+            credit_specification={"cpu_credits": spec.cpu_credits} if spec.cpu_credits else None,
+            placement={"tenancy": spec.tenancy} if spec.tenancy else None,
+            instance_market_options=purchasing.market_options(spec),
+            tag_specifications=[
+                {
+                    "resource_type": "instance",
+                    "tags": {**self._tags, **args.get("machine_tags", {})},
+                },
+                {"resource_type": "volume", "tags": self._tags},
+                {"resource_type": "network-interface", "tags": self._tags},
+            ],
+            tags=self._tags,
+            opts=child_of(self),
+        )
+
+    def _autoscaling_group(self) -> aws.autoscaling.Group:
+        args, spec, pool = self._args, self._spec, self._spec.warm_pool
+        template_id, version = self.launch_template_id, self.launch_template_version
+        mixed = purchasing.mixed_instances_policy(spec, template_id, version)
+        external = spec.external_load_balancers
+        return aws.autoscaling.Group(
+            f"{self._prefix}-group",
+            name=self._title,
+            # No desired_capacity: the autoscaler owns it, and an update must not undo its work.
+            min_size=spec.sizes[0],
+            max_size=spec.sizes[1],
+            vpc_zone_identifiers=args["subnet_ids"],
+            launch_template=None if mixed else {"id": template_id, "version": version},
+            mixed_instances_policy=mixed,
+            capacity_rebalance=spec.capacity_rebalance,
+            max_instance_lifetime=spec.lifetime_seconds,
+            protect_from_scale_in=spec.instance_protection,
+            suspended_processes=list(spec.suspend_processes),
+            warm_pool=aws.autoscaling.GroupWarmPoolArgs(
+                min_size=pool.min_size, max_group_prepared_capacity=pool.max_size
+            )
+            if pool and pool.max_size != 0
+            else None,
+            target_group_arns=[
+                *args.get("target_group_arns", ()),
+                *(each.target_group_arn for each in external if each.target_group_arn),
+            ],
+            load_balancers=[
+                each.load_balancer_name for each in external if each.load_balancer_name
+            ],
+            enabled_metrics=_METRICS,
+            metrics_granularity="1Minute",
+            # A machine that is "in service" says nothing of Kubernetes, so don't wait for it.
+            wait_for_capacity_timeout="0",
+            tags=[
+                {"key": key, "value": value, "propagate_at_launch": True}
+                for key, value in sorted(self._tags.items())
+            ],
+            opts=child_of(self),
+        )
+
+    def _warm_pool_hook(self) -> None:
+        pool = self._spec.warm_pool
+        if pool and pool.max_size != 0 and pool.enable_lifecycle_hook:
+            aws.autoscaling.LifecycleHook(
+                f"{self._prefix}-warm-pool",
+                name="kops-warmpool",
+                autoscaling_group_name=self.autoscaling_group_name,
+                lifecycle_transition="autoscaling:EC2_INSTANCE_LAUNCHING",
+                heartbeat_timeout=pool.lifecycle_hook_timeout,
+                default_result="ABANDON",
+                opts=child_of(self),
+            )
+
+    def _encoded(self, user_data: str | bytes) -> str:
+        data = user_data.encode() if isinstance(user_data, str) else user_data
+        if len(data) > _USER_DATA_LIMIT:
+            raise KopsError(
+                f"{self._prefix}: 'user_data' has {len(data)} bytes; EC2 takes {_USER_DATA_LIMIT}. "
+                "Fix: compress it with gzip, or have it fetch the rest."
+            )
+        return base64.b64encode(data).decode()
+
+
+def _tags(args: InstanceGroupArgs, title: str) -> Tags:
+    """The autoscaler reads labels and taints from these to scale a group up from nothing."""
+    spec = args["spec"]
+    return {
+        **owned(args, title),
+        **spec.cloud_labels,
+        **role_tags(spec.role),
+        layout.GROUP_TAG: args["group_name"],
+        **{layout.NODE_LABEL_TAG_PREFIX + key: value for key, value in spec.node_labels.items()},
+        **{layout.NODE_TAINT_TAG_PREFIX + t.key: f"{t.value}:{t.effect}" for t in spec.node_taints},
+    }
+
+
+def _device(
+    name: pulumi.Input[str], disk: Disk, *, delete: bool
+) -> aws.ec2.LaunchTemplateBlockDeviceMappingArgs:
+    return aws.ec2.LaunchTemplateBlockDeviceMappingArgs(
+        device_name=name,
+        ebs=aws.ec2.LaunchTemplateBlockDeviceMappingEbsArgs(
+            volume_type=disk.type,
+            volume_size=disk.size,
+            iops=disk.iops,
+            throughput=disk.throughput,
+            encrypted=_word(disk.encrypted),
+            kms_key_id=disk.key,
+            delete_on_termination=_word(delete),
+        ),
+    )
+
+
+def _word(flag: bool | None) -> str | None:
+    """Launch templates take their switches as text, to tell `false` from unset."""
+    return None if flag is None else str(flag).lower()

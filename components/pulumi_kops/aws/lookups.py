@@ -1,0 +1,102 @@
+"""Questions to AWS. Each is asked once per provider, however many components need the answer."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+import pulumi
+import pulumi_aws as aws
+
+from pulumi_kops.errors import KopsError
+from pulumi_kops.spec.images import ImageId, ImageParameter, NamedImage, parse_image
+from pulumi_kops.spec.regions import partition_of
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _once_per_provider(
+    ask: Callable[Concatenate[pulumi.InvokeOptions, P], T],
+) -> Callable[Concatenate[pulumi.Resource, P], T]:
+    answers: WeakKeyDictionary[Any, dict[Any, T]] = WeakKeyDictionary()
+
+    @functools.wraps(ask)
+    def cached(parent: pulumi.Resource, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        provider = parent.get_provider("aws:index:lookup") or pulumi.runtime.get_root_resource()
+        known = answers.setdefault(provider, {})
+        question = (args, tuple(kwargs.items()))
+        if question not in known:
+            known[question] = ask(pulumi.InvokeOptions(parent=parent), *args, **kwargs)
+        return known[question]
+
+    return cached
+
+
+@_once_per_provider
+def region(opts: pulumi.InvokeOptions) -> str | None:
+    """None while the provider's own settings are unknown."""
+    return aws.get_region(opts=opts).region
+
+
+def partition(parent: pulumi.Resource) -> str:
+    return partition_of(region(parent) or "")
+
+
+@_once_per_provider
+def account_id(opts: pulumi.InvokeOptions) -> pulumi.Output[str]:
+    return aws.get_caller_identity_output(opts=opts).account_id
+
+
+@_once_per_provider
+def image(
+    opts: pulumi.InvokeOptions, reference: str, partition: str
+) -> pulumi.Output[aws.ec2.GetAmiResult]:
+    owners: list[str] | None = None
+    value: pulumi.Input[str]
+    match parse_image(reference, partition):
+        case ImageId(value):
+            field = "image-id"
+        case ImageParameter(parameter):
+            found = aws.ssm.get_parameter_output(name=parameter, opts=opts)
+            field, value = "image-id", pulumi.Output.unsecret(found.value)
+        case NamedImage(owner, value):
+            field, owners = "name", [owner]
+    return aws.ec2.get_ami_output(
+        filters=cast(Any, [{"name": field, "values": [value]}]),
+        owners=owners,
+        most_recent=True,
+        # Publishers deprecate an image after two years; a pinned one must still resolve.
+        include_deprecated=True,
+        opts=opts,
+    )
+
+
+@_once_per_provider
+def profile_role(opts: pulumi.InvokeOptions, profile_arn: str) -> pulumi.Output[str]:
+    name = profile_arn.rpartition("/")[2]
+    return aws.iam.get_instance_profile_output(name=name, opts=opts).role_name
+
+
+@_once_per_provider
+def hosted_zone_id(
+    opts: pulumi.InvokeOptions, record: str, zone: str | None, *, private: bool
+) -> pulumi.Input[str]:
+    """The id of `zone` (an id or a name), or else of the zone with the longest matching name."""
+    if zone and "." not in zone:
+        return zone
+    labels = record.split(".")
+    candidates = [zone] if zone else [".".join(labels[i:]) for i in range(1, len(labels))]
+    for candidate in candidates:
+        try:
+            found = aws.route53.get_zone(name=candidate, private_zone=private, opts=opts)
+        except Exception as error:  # the SDK raises nothing narrower
+            if "no matching" not in str(error):
+                raise
+        else:
+            return found.zone_id or pulumi.Output.from_input(cast(str, pulumi.UNKNOWN))
+    raise KopsError(
+        f"Route 53 has no {'private' if private else 'public'} hosted zone for {record} "
+        f"(tried {', '.join(candidates)}). Fix: create one, name it in spec.dnsZone, "
+        "or do without DNS by setting spec.topology.dns.type to None."
+    )

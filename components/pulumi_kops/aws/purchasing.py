@@ -1,0 +1,74 @@
+"""How a group buys its machines: on demand, spot, or a mix of types."""
+
+import pulumi
+from pulumi_aws import autoscaling, ec2
+
+from pulumi_kops.spec import InstanceGroupSpec
+from pulumi_kops.spec.scaling import InstanceRequirements, MixedInstancesPolicy
+
+
+def market_options(spec: InstanceGroupSpec) -> ec2.LaunchTemplateInstanceMarketOptionsArgs | None:
+    """Auto Scaling refuses a template that asks for spot when there is a mixed policy."""
+    if spec.max_price is None or spec.mixed_instances_policy:
+        return None
+    return ec2.LaunchTemplateInstanceMarketOptionsArgs(
+        market_type="spot",
+        spot_options=ec2.LaunchTemplateInstanceMarketOptionsSpotOptionsArgs(
+            max_price=spec.max_price or None,
+            instance_interruption_behavior=spec.instance_interruption_behavior,
+        ),
+    )
+
+
+def mixed_instances_policy(
+    spec: InstanceGroupSpec, template_id: pulumi.Input[str], version: pulumi.Input[str]
+) -> autoscaling.GroupMixedInstancesPolicyArgs | None:
+    policy = spec.mixed_instances_policy
+    if policy is None:
+        return None
+    overrides: list[autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgsDict]
+    if policy.instance_requirements:
+        overrides = [{"instance_requirements": _requirements(policy.instance_requirements)}]
+    else:
+        overrides = [{"instance_type": each} for each in policy.instances or spec.machine_types]
+    return autoscaling.GroupMixedInstancesPolicyArgs(
+        launch_template={
+            "launch_template_specification": {
+                "launch_template_id": template_id,
+                "version": version,
+            },
+            "overrides": overrides,
+        },
+        instances_distribution=_distribution(policy, spec.max_price),
+    )
+
+
+def _distribution(
+    policy: MixedInstancesPolicy, max_price: str | None
+) -> autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs:
+    on_demand = policy.on_demand_above_base
+    if on_demand is None:
+        # Always stated: left out, AWS assumes 100 and the provider sends 0.
+        on_demand = 100 if max_price is None else 0
+    strategy = policy.spot_allocation_strategy
+    if strategy is None and policy.spot_instance_pools:
+        strategy = "lowest-price"
+    return autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs(
+        on_demand_base_capacity=policy.on_demand_base,
+        on_demand_percentage_above_base_capacity=on_demand,
+        on_demand_allocation_strategy=policy.on_demand_allocation_strategy,
+        spot_allocation_strategy=strategy,
+        spot_instance_pools=policy.spot_instance_pools if strategy == "lowest-price" else None,
+        spot_max_price=max_price,
+    )
+
+
+def _requirements(
+    wanted: InstanceRequirements,
+) -> autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideInstanceRequirementsArgsDict:
+    (least_cpus, most_cpus), (least_mib, most_mib) = wanted.cpu.cpus, wanted.memory.mebibytes
+    return {
+        "vcpu_count": {"min": least_cpus, "max": most_cpus},
+        "memory_mib": {"min": least_mib, "max": most_mib},
+        "excluded_instance_types": list(wanted.excluded_instance_types) or None,
+    }

@@ -1,0 +1,51 @@
+"""The `pulumi-kops` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pulumi_kops.cli.kubeconfig import kubeconfig
+from pulumi_kops.cli.plan import plan
+from pulumi_kops.cli.sandbox import sandbox
+from pulumi_kops.errors import KopsError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+_PANELS = {
+    "Specs": [plan],
+    "Running clusters": [kubeconfig],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.command(rich_help_panel="Trying things", context_settings={"allow_interspersed_args": False})(
+    sandbox
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"pulumi-kops {version('pulumi-kops')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Self-managed Kubernetes on AWS from a kOps cluster spec."""
+
+
+def main() -> None:
+    try:
+        app()
+    except KopsError as error:
+        sys.exit(str(error))

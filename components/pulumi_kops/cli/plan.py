@@ -1,0 +1,26 @@
+"""`pulumi-kops plan`"""
+
+import json
+from typing import Annotated
+
+import typer
+
+from pulumi_kops.cli.planning import SpecPaths, planned
+
+
+def plan(
+    paths: SpecPaths,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every property.")] = False,
+) -> None:
+    """Show the resources that a spec declares, without AWS or a Pulumi engine."""
+    from rich.console import Console
+
+    from pulumi_kops.plan.tree import tree
+
+    resources = planned(paths)
+    if as_json:
+        typer.echo(json.dumps({"resources": [vars(each) for each in resources]}, indent=2))
+        return
+    console = Console(soft_wrap=True)
+    console.print(tree(resources))
+    console.print(f"{sum(each.id is not None for each in resources)} resources", highlight=False)

@@ -1,0 +1,1 @@
+"""`Cluster`, and the translation of a spec into its components' arguments."""

@@ -1,0 +1,140 @@
+"""A whole cluster."""
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from pulumi_kops import node
+from pulumi_kops.authorities import CertificateAuthorities
+from pulumi_kops.aws import lookups
+from pulumi_kops.aws.api_access import ApiAccess
+from pulumi_kops.aws.bastion_access import BastionAccess
+from pulumi_kops.aws.etcd import EtcdCluster
+from pulumi_kops.aws.firewall import Firewall
+from pulumi_kops.aws.instance_group import InstanceGroup
+from pulumi_kops.aws.network import Network
+from pulumi_kops.aws.permissions.policies import CLOUD_CONTROLLER, oversized_policies
+from pulumi_kops.aws.role import InstanceRole
+from pulumi_kops.aws.store import ClusterStore
+from pulumi_kops.cluster.connectivity import Connectivity
+from pulumi_kops.cluster.context import Context
+from pulumi_kops.cluster.data import Data
+from pulumi_kops.cluster.identities import Identities
+from pulumi_kops.cluster.machines import Machines
+from pulumi_kops.component import Component
+from pulumi_kops.errors import KopsError
+from pulumi_kops.kube.ccm import CloudControllerManager, ccm_args
+from pulumi_kops.lifecycle import ApiReady, cluster_handle
+from pulumi_kops.ops.kubeconfig import render_kubeconfig
+from pulumi_kops.spec import Spec, SpecError, check
+
+
+class Cluster(Component):
+    """A Kubernetes cluster on AWS, as its kOps spec describes it.
+
+    With `protect_data`, Pulumi refuses to delete or replace etcd's volumes, the keys and the
+    bucket with its backups. To destroy a cluster, turn it off and run `pulumi up` first.
+    """
+
+    kubeconfig: pulumi.Output[str]
+    """Secret. Known once the API answers."""
+    kubernetes_provider: k8s.Provider
+    endpoint: pulumi.Output[str]
+
+    network: Network
+    firewall: Firewall
+    api: ApiAccess
+    bastion: BastionAccess | None
+    roles: dict[str, InstanceRole]
+    """By the spec's role: `ControlPlane`, `APIServer`, `Node` or `Bastion`."""
+    authorities: CertificateAuthorities
+    store: ClusterStore
+    etcd: dict[str, EtcdCluster]
+    instance_groups: dict[str, InstanceGroup]
+    cloud_controller: CloudControllerManager
+
+    def __init__(
+        self,
+        name: str,
+        spec: Spec,
+        opts: pulumi.ResourceOptions | None = None,
+        *,
+        protect_data: bool = True,
+    ) -> None:
+        _refuse_unless_valid(spec)
+        super().__init__("Cluster", name, opts)
+        _refuse_other_region(self, spec)
+        for warning in spec.warnings:
+            pulumi.log.warn(str(warning), resource=self)
+
+        context = Context(self, name, spec, protect_data)
+        connectivity = Connectivity(context)
+        data = Data(context)
+        identities = Identities(
+            context, connectivity.hosted_zone_id, data.authorities.service_account_public_key
+        )
+        machines = Machines(context, connectivity, identities, data)
+        self.network, self.firewall = connectivity.network, connectivity.firewall
+        self.api, self.bastion = connectivity.api, connectivity.bastion
+        self.authorities, self.store, self.etcd = data.authorities, data.store, dict(data.etcd)
+        self.roles = dict(identities.roles)
+
+        handle = cluster_handle(
+            self,
+            name=spec.name,
+            region=spec.region,
+            account_id=lookups.account_id(self),
+            bucket=self.store.bucket,
+            endpoint=self.api.endpoint,
+        )
+        servers = machines.declare("ControlPlane", "APIServer", depends_on=[*self.etcd.values()])
+        self.instance_groups = servers | machines.declare("Node", "Bastion")
+        ready = ApiReady(
+            context.name("api-ready"), handle, context.child(depends_on=[*servers.values()])
+        )
+
+        self.endpoint = ready.endpoint
+        self.kubeconfig = self._kubeconfig(spec)
+        self.kubernetes_provider = k8s.Provider(
+            context.name("kubernetes"),
+            kubeconfig=self.kubeconfig,
+            # Without it, a kubeconfig that is unknown in a preview would replace every object.
+            cluster_identifier=spec.name,
+            opts=context.child(),
+        )
+        self.cloud_controller = CloudControllerManager(
+            context.name("cloud-controller"),
+            ccm_args(spec, role_arn=identities.controller_role_arns().get(CLOUD_CONTROLLER)),
+            context.child(providers=[self.kubernetes_provider], deleted_with=ready),
+        )
+        self.register_outputs(
+            {"handle": handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
+        )
+
+    def _kubeconfig(self, spec: Spec) -> pulumi.Output[str]:
+        parts = pulumi.Output.all(
+            endpoint=self.endpoint,
+            ca_certificate=self.authorities.ca_certificate,
+            client_certificate=self.authorities.admin_certificate,
+            client_key=self.authorities.admin_key,
+        )
+        return pulumi.Output.secret(
+            parts.apply(lambda known: render_kubeconfig(cluster=spec.name, **known))
+        )
+
+
+def _refuse_unless_valid(spec: Spec) -> None:
+    if not isinstance(spec, Spec):
+        raise KopsError(f"'spec' must be a Spec, such as load() returns, not {type(spec).__name__}")
+    errors = [problem for problem in check(spec) if not problem.warning]
+    if errors := errors or list(oversized_policies(spec)):
+        raise SpecError(errors)
+    node.check_user_data(spec)
+
+
+def _refuse_other_region(cluster: Cluster, spec: Spec) -> None:
+    region = lookups.region(cluster)
+    if region and region != spec.region:
+        raise KopsError(
+            f"the zones of {spec.name} are in {spec.region}, but the AWS provider is set to "
+            f"{region}. Fix: run `pulumi config set aws:region {spec.region}`."
+        )

@@ -1,0 +1,123 @@
+"""A cluster's network, and the ways into it."""
+
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_aws as aws
+
+from pulumi_kops.aws import firewall_rules, lookups
+from pulumi_kops.aws.api_access import ApiAccess
+from pulumi_kops.aws.balancer import AccessArgs
+from pulumi_kops.aws.bastion_access import BastionAccess
+from pulumi_kops.aws.firewall import Firewall
+from pulumi_kops.aws.network import Network
+from pulumi_kops.cluster.context import Context
+from pulumi_kops.spec import Subnet
+
+
+class Connectivity:
+    def __init__(self, context: Context) -> None:
+        self._context, self._spec = context, context.spec
+        # First, because a missing zone must stop the program before anything is made.
+        self.hosted_zone_id = self._find_zone()
+        self.network = self._network()
+        self.firewall = self._firewall()
+        self._join_private_zone()
+        self.api = self._api()
+        self.bastion = self._bastion() if self._spec.groups("Bastion") else None
+
+    def _find_zone(self) -> pulumi.Input[str] | None:
+        spec = self._spec
+        if spec.api_name is None:
+            return None
+        return lookups.hosted_zone_id(
+            self._context.parent,
+            spec.api_name,
+            self._context.settings.dns_zone,
+            private=spec.dns_type == "Private",
+        )
+
+    def _network(self) -> Network:
+        context, settings = self._context, self._context.settings
+        return Network(
+            context.name("network"),
+            {
+                **context.owned,
+                "subnets": self._spec.subnets,
+                "cidr": self._spec.network_cidr,
+                "additional_cidrs": settings.additional_network_cidrs,
+                "vpc_id": settings.network_id,
+                "ipv6": self._spec.is_ipv6,
+                "tag_subnets": not settings.disable_subnet_tags,
+                "ip_based_host_names": bool(settings.cloud_config.use_ip_based_node_names),
+            },
+            context.child(),
+        )
+
+    def _firewall(self) -> Firewall:
+        return Firewall(
+            self._context.name("firewall"),
+            {
+                **self._context.owned,
+                "vpc_id": self.network.vpc_id,
+                "groups": firewall_rules.security_groups(self._spec),
+                "rules": firewall_rules.firewall_rules(self._spec),
+            },
+            self._context.child(),
+        )
+
+    def _join_private_zone(self) -> None:
+        """An existing VPC is left as it is: others may rely on its zones after we are gone."""
+        if self._spec.dns_type == "Private" and not self._context.settings.network_id:
+            aws.route53.ZoneAssociation(
+                self._context.name("private-zone"),
+                zone_id=self.hosted_zone_id,
+                vpc_id=self.network.vpc_id,
+                opts=self._context.child(),
+            )
+
+    def _api(self) -> ApiAccess:
+        spec, balancer = self._spec, self._spec.load_balancer
+        subnets: Sequence[Subnet] = ()
+        groups: list[pulumi.Input[str]] = []
+        if balancer:
+            named = [spec.subnets_by_name[subnet.name] for subnet in balancer.subnets]
+            subnets = named or spec.load_balancer_subnets(balancer.type)
+            groups = [self.firewall.group_ids[firewall_rules.api_balancer_group(spec)]]
+        return ApiAccess(
+            self._context.name("api"),
+            {
+                **self._access(subnets, groups, spec.api_name),
+                "load_balancer": balancer,
+                "port": spec.api_port,
+            },
+            self._context.child(),
+        )
+
+    def _bastion(self) -> BastionAccess:
+        bastion = self._context.settings.topology.bastion
+        balancer = bastion.load_balancer
+        subnets = self._spec.load_balancer_subnets(balancer.type)
+        own_group = self.firewall.group_ids[firewall_rules.BASTION_BALANCER]
+        groups = [own_group, *balancer.additional_security_groups]
+        return BastionAccess(
+            self._context.name("ssh"),
+            {
+                **self._access(subnets, groups, bastion.bastion_public_name),
+                "internal": balancer.type == "Internal",
+            },
+            self._context.child(),
+        )
+
+    def _access(
+        self, subnets: Sequence[Subnet], groups: Sequence[pulumi.Input[str]], dns_name: str | None
+    ) -> AccessArgs:
+        return {
+            **self._context.owned,
+            "vpc_id": self.network.vpc_id,
+            "subnet_ids": {subnet.name: self.network.subnet_ids[subnet.name] for subnet in subnets},
+            "security_group_ids": groups,
+            "dual_stack": bool(subnets) and all(subnet.ipv6_cidr for subnet in subnets),
+            "dns_name": dns_name,
+            "hosted_zone_id": self.hosted_zone_id,
+        }

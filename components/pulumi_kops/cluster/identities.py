@@ -1,0 +1,140 @@
+"""Who the cluster's machines and pods are to AWS."""
+
+from collections.abc import Callable, Sequence
+
+import pulumi
+
+from pulumi_kops.aws import lookups, names
+from pulumi_kops.aws.issuer import ServiceAccountIssuer
+from pulumi_kops.aws.permissions.policies import Policies, additional_policy, written_policy
+from pulumi_kops.aws.permissions.statement import Scope
+from pulumi_kops.aws.role import InstanceRole, ServiceAccountRole
+from pulumi_kops.cluster.context import Context
+from pulumi_kops.spec import InstanceGroup
+from pulumi_kops.spec.iam import POLICY_KEYS
+from pulumi_kops.spec.labels import Role
+
+
+class Identities:
+    def __init__(
+        self,
+        context: Context,
+        hosted_zone_id: pulumi.Input[str] | None,
+        service_account_key: pulumi.Input[str],
+    ) -> None:
+        self._context, self._spec = context, context.spec
+        self._outline = Policies.with_longest_ids(self._spec)
+        account_id = lookups.account_id(context.parent)
+        self._policies = pulumi.Output.all(account_id, hosted_zone_id).apply(
+            lambda known: self._policies_in(*known)
+        )
+
+        groups = self._spec.instance_groups
+        needed = dict.fromkeys(group.spec.role for group in groups if not group.spec.iam.profile)
+        self.roles = {role: self._instance_role(role) for role in needed}
+        self.issuer = self._issuer(service_account_key)
+        self.service_account_roles: dict[tuple[str, str], ServiceAccountRole] = {}
+        self._controller_roles()
+        self._workload_roles()
+
+    def instance_profile(self, group: InstanceGroup) -> pulumi.Input[str]:
+        return group.spec.iam.profile or self.roles[group.spec.role].instance_profile_arn
+
+    def joining_roles(self) -> pulumi.Output[tuple[str, ...]]:
+        """The names of the roles whose machines may join as nodes."""
+        profiles = {group.spec.iam.profile for group in self._spec.groups("Node")}
+        own = names.role_name(self._spec.name, "Node")
+        theirs = [lookups.profile_role(self._context.parent, arn) for arn in profiles if arn]
+        return pulumi.Output.all(own, *theirs).apply(lambda roles: tuple(sorted(set(roles))))
+
+    def controller_role_arns(self) -> dict[str, pulumi.Output[str]]:
+        """By service account in kube-system; empty where controllers use the machines' roles."""
+        return {
+            account: self.service_account_roles["kube-system", account].role_arn
+            for account in self._outline.of_controllers()
+        }
+
+    def _policies_in(self, account_id: str, hosted_zone_id: str | None) -> Policies:
+        bucket = names.bucket_name(self._spec.name, account_id, self._spec.region)
+        return Policies(Scope(self._spec, account_id, bucket, hosted_zone_id))
+
+    def _policy(self, pick: Callable[[Policies], str | None]) -> pulumi.Output[str] | None:
+        return self._policies.apply(lambda p: pick(p) or "") if pick(self._outline) else None
+
+    def _instance_role(self, role: Role) -> InstanceRole:
+        context = self._context
+        return InstanceRole(
+            context.name(names.ROLE_NOUNS[role]),
+            {
+                **context.owned,
+                "role_name": names.role_name(self._spec.name, role),
+                "policy": self._policy(lambda policies: policies.of_machines(role)),
+                "additional_policy": additional_policy(self._spec, role),
+                "managed_policy_arns": context.settings.external_policies.get(
+                    POLICY_KEYS[role], ()
+                ),
+                "permissions_boundary": context.settings.iam.permissions_boundary,
+            },
+            context.child(),
+        )
+
+    def _issuer(self, public_key: pulumi.Input[str]) -> ServiceAccountIssuer | None:
+        discovery = self._context.settings.service_account_issuer_discovery
+        if not discovery or not discovery.discovery_store:
+            return None
+        return ServiceAccountIssuer(
+            self._context.name("issuer"),
+            {
+                **self._context.owned,
+                "store": discovery.discovery_store,
+                "s3_host": f"s3.{self._spec.region}.{self._spec.dns_suffix}",
+                "public_key": public_key,
+                "oidc_provider": discovery.enable_aws_oidc_provider,
+                "additional_audiences": discovery.additional_audiences,
+            },
+            self._context.child(),
+        )
+
+    def _controller_roles(self) -> None:
+        def policy_of(account: str) -> pulumi.Output[str] | None:
+            return self._policy(lambda policies: policies.of_controllers()[account])
+
+        for account in self._outline.of_controllers():
+            self._service_account_role("kube-system", account, policy_of(account))
+
+    def _workload_roles(self) -> None:
+        for each in self._context.settings.iam.service_account_external_permissions:
+            policy = written_policy(each.aws.inline_policy)
+            self._service_account_role(each.namespace, each.name, policy, each.aws.policy_arns)
+
+    def _service_account_role(
+        self,
+        namespace: str,
+        account: str,
+        policy: pulumi.Input[str] | None,
+        managed: Sequence[str] = (),
+    ) -> None:
+        context = self._context
+        assert self.issuer, "the spec's rules demand an issuer for service account roles"
+        # Without a provider of ours, the user has registered the issuer under its usual ARN.
+        provider_arn = self.issuer.oidc_provider_arn or pulumi.Output.format(
+            "arn:{}:iam::{}:oidc-provider/{}",
+            self._spec.partition,
+            lookups.account_id(context.parent),
+            self.issuer.url.removeprefix("https://"),
+        )
+        self.service_account_roles[namespace, account] = ServiceAccountRole(
+            context.name(f"{account}.{namespace}"),
+            {
+                **context.owned,
+                "role_name": names.service_account_role_name(self._spec.name, namespace, account),
+                "namespace": namespace,
+                "service_account": account,
+                "issuer": self.issuer.url,
+                "oidc_provider_arn": provider_arn,
+                "policy": policy,
+                "managed_policy_arns": managed,
+                "permissions_boundary": context.settings.iam.permissions_boundary,
+            },
+            context.child(),
+        )

@@ -1,0 +1,141 @@
+"""A cluster's instance groups, and what each is told at boot."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pulumi
+import pulumi_aws as aws
+
+from pulumi_kops import layout, node
+from pulumi_kops.aws.firewall_rules import security_group_of
+from pulumi_kops.aws.instance_group import InstanceGroup
+from pulumi_kops.aws.names import cut
+from pulumi_kops.aws.store import put_object
+from pulumi_kops.aws.tags import owned
+from pulumi_kops.cluster.connectivity import Connectivity
+from pulumi_kops.cluster.context import Context
+from pulumi_kops.cluster.data import Data
+from pulumi_kops.cluster.identities import Identities
+from pulumi_kops.component import after
+from pulumi_kops.spec import InstanceGroup as GroupDocument
+from pulumi_kops.spec import InstanceGroupSpec
+from pulumi_kops.spec.labels import Role
+
+_SERVERS = ("ControlPlane", "APIServer")
+
+
+class Machines:
+    def __init__(
+        self, context: Context, connectivity: Connectivity, identities: Identities, data: Data
+    ) -> None:
+        self._context, self._spec = context, context.spec
+        self._connectivity, self._identities, self._data = connectivity, identities, data
+        self._key_name = self._key_pair()
+        self._joining_roles = identities.joining_roles()
+        self._agent = put_object(
+            context.name("agent"),
+            data.store.bucket,
+            layout.AGENT_KEY,
+            node.agent_archive(),
+            context.child(),
+        )
+
+    def declare(
+        self, *roles: Role, depends_on: Sequence[pulumi.Resource] = ()
+    ) -> dict[str, InstanceGroup]:
+        return {group.name: self._group(group, depends_on) for group in self._spec.groups(*roles)}
+
+    def _group(self, group: GroupDocument, depends_on: Sequence[pulumi.Resource]) -> InstanceGroup:
+        context, connectivity = self._context, self._connectivity
+        subnets = self._spec.subnets_of(group)
+        if group.spec.role == "Bastion":
+            user_data: pulumi.Input[bytes] | None = node.bastion_user_data(group)
+        else:
+            user_data = self._user_data(group, self._node_config(group))
+        return InstanceGroup(
+            context.name(group.name),
+            {
+                **context.owned,
+                "group_name": group.name,
+                "spec": self._with_cluster_defaults(group),
+                "subnet_ids": [connectivity.network.subnet_ids[each.name] for each in subnets],
+                "security_group_ids": [connectivity.firewall.group_ids[security_group_of(group)]],
+                "instance_profile_arn": self._identities.instance_profile(group),
+                "key_name": self._key_name,
+                "user_data": user_data,
+                "target_group_arns": self._target_groups(group.spec.role),
+                "ipv6": all(subnet.ipv6_cidr for subnet in subnets),
+            },
+            context.child(depends_on=list(depends_on)),
+        )
+
+    def _with_cluster_defaults(self, group: GroupDocument) -> InstanceGroupSpec:
+        spec = self._spec
+        public = all(subnet.is_public for subnet in spec.subnets_of(group))
+        return group.spec.model_copy(
+            update={
+                "image": spec.image_of(group),
+                "node_labels": spec.node_labels(group),
+                "warm_pool": spec.warm_pool_of(group),
+                "associate_public_ip": public and group.spec.associate_public_ip is not False,
+            }
+        )
+
+    def _target_groups(self, role: Role) -> Sequence[pulumi.Input[str]]:
+        bastion = self._connectivity.bastion
+        if role == "Bastion" and bastion:
+            return [bastion.target_group_arn]
+        return self._connectivity.api.target_group_arns if role in _SERVERS else []
+
+    def _node_config(self, group: GroupDocument) -> pulumi.Output[str]:
+        is_server, issuer = group.spec.role in _SERVERS, self._identities.issuer
+        keeps_record = is_server and not self._spec.load_balancer
+        provisioned = pulumi.Output.all(
+            bucket=self._data.store.bucket,
+            ca_certificate=self._data.authorities.ca_certificate,
+            hosted_zone_id=self._connectivity.hosted_zone_id if keeps_record else None,
+            joining_roles=self._joining_roles if is_server else (),
+            service_account_issuer=issuer.url if issuer and is_server else None,
+        )
+        return provisioned.apply(
+            lambda known: node.node_config(
+                self._spec,
+                group,
+                node.Provisioned(**{**known, "joining_roles": tuple(known["joining_roles"])}),
+            )
+        )
+
+    def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:
+        store = self._data.store
+        stored = put_object(
+            self._context.name(f"{group.name}-config"),
+            store.bucket,
+            layout.config_key(group.spec.role, group.name),
+            # Files and hooks may hold anything.
+            pulumi.Output.secret(config).apply(str.encode),
+            self._context.child(),
+        )
+        # A machine needs these to exist when it boots, though its user data does not name them.
+        needed = [
+            store.log_group,
+            *([self._data.stored_keys] if group.spec.role in _SERVERS else []),
+        ]
+        return pulumi.Output.all(store.bucket, self._agent, stored, *needed).apply(
+            lambda known: node.user_data(self._spec, group, *known[:3])
+        )
+
+    def _key_pair(self) -> pulumi.Input[str] | None:
+        context, public_key = self._context, self._spec.ssh_public_key
+        if public_key is None:
+            return context.settings.ssh_key_name or None
+        # A new key is a new name, so that the old pair outlives the machines that have it.
+        digest = hashlib.sha256(public_key.split()[1].encode()).hexdigest()[:16]
+        title = cut(f"kubernetes.{self._spec.name}-{digest}", 255)
+        pair = aws.ec2.KeyPair(
+            context.name("ssh-key"),
+            key_name=title,
+            public_key=public_key,
+            tags=owned(context.owned, self._spec.name),
+            opts=context.child(),
+        )
+        return after(title, pair)

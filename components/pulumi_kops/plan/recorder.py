@@ -1,0 +1,118 @@
+"""Takes the engine's place, and writes down each resource that a program registers."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pulumi
+from google.protobuf.json_format import MessageToDict, ParseDict
+from google.protobuf.struct_pb2 import Struct
+from pulumi.runtime import mocks, settings
+from pulumi.runtime.proto import resource_pb2
+
+from pulumi_kops.errors import KopsError
+from pulumi_kops.plan.answers import Account, Properties, computed_outputs
+
+MASK = "[secret]"
+_SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
+_STACK = "pulumi:pulumi:Stack"
+
+
+@dataclass(frozen=True)
+class Resource:
+    """Properties have their names on the wire, in camel case, and secrets are masked."""
+
+    type: str
+    name: str
+    urn: str
+    id: str | None
+    """None for a component."""
+    parent: str
+    provider: str
+    protect: bool
+    inputs: Properties
+    outputs: Properties
+    """Those that are not simply inputs, and the name."""
+    dependencies: list[str]
+    property_dependencies: dict[str, list[str]]
+
+
+def record(program: Callable[[], object], account: Account) -> list[Resource]:
+    """The resources of `program`, in the order of their URNs."""
+    monitor = _Monitor(_Lookups(account))
+
+    def run() -> None:
+        settings.set_root_resource(None)
+        pulumi.runtime.set_mocks(monitor.mocks, "pulumi-kops", "plan", False, monitor=monitor)
+        pulumi.runtime.test(lambda: program() and None)()
+
+    with asyncio.Runner() as runner:
+        runner.get_loop()
+        # The SDK keeps its settings in context variables, so each run gets its own.
+        contextvars.copy_context().run(run)
+    return [monitor.recorded[urn] for urn in sorted(monitor.recorded)]
+
+
+class _Lookups(mocks.Mocks):
+    def __init__(self, account: Account) -> None:
+        self._account = account
+
+    def call(self, args: mocks.MockCallArgs) -> tuple[Properties, None]:
+        return self._account.answer(args.token, args.args), None
+
+    def new_resource(self, args: mocks.MockResourceArgs) -> tuple[str | None, Properties]:
+        return args.resource_id, args.inputs
+
+
+class _Monitor(mocks.MockMonitor):
+    def __init__(self, lookups: _Lookups) -> None:
+        super().__init__(lookups)
+        self.recorded: dict[str, Resource] = {}
+
+    def RegisterResource(self, request: Any) -> Any:
+        parent_types = request.parent.split("::")[2] if request.parent else _STACK
+        types = request.type if parent_types == _STACK else f"{parent_types}${request.type}"
+        urn = f"urn:pulumi:plan::pulumi-kops::{types}::{request.name}"
+        if request.type == _STACK:
+            return resource_pb2.RegisterResourceResponse(urn=urn)
+        if urn in self.recorded:
+            raise KopsError(f"two resources of type {request.type} are named {request.name!r}")
+
+        inputs = MessageToDict(request.object)
+        computed = computed_outputs(request.type, request.name) if request.custom else {}
+        id_ = computed.pop("id", None)
+        for key in computed.keys() & set(request.additionalSecretOutputs):
+            computed[key] = _SECRET | {"value": computed[key]}
+        name = {"name": inputs["name"]} if "name" in inputs else {}
+        self.recorded[urn] = Resource(
+            type=request.type,
+            name=request.name,
+            urn=urn,
+            id=id_,
+            parent=request.parent,
+            provider=request.provider,
+            protect=request.protect,
+            inputs=_masked(inputs),
+            outputs=_masked(name | computed),
+            dependencies=sorted(request.dependencies),
+            property_dependencies={
+                key: sorted(needs.urns)
+                for key, needs in sorted(request.propertyDependencies.items())
+                if needs.urns
+            },
+        )
+        outputs = ParseDict(inputs | computed, Struct())
+        return resource_pb2.RegisterResourceResponse(urn=urn, id=id_, object=outputs)
+
+
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        if _SECRET.items() <= value.items():
+            return MASK
+        return {key: _masked(item) for key, item in sorted(value.items())}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    # The wire has no integers.
+    return int(value) if isinstance(value, float) and value.is_integer() else value

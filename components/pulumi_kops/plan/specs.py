@@ -1,0 +1,14 @@
+"""The plan of a spec."""
+
+from dataclasses import replace
+
+from pulumi_kops.cluster.component import Cluster
+from pulumi_kops.plan.answers import Account
+from pulumi_kops.plan.recorder import Resource, record
+from pulumi_kops.spec import Spec
+
+
+def plan(spec: Spec) -> list[Resource]:
+    name = spec.name.partition(".")[0]
+    unwarned = replace(spec, warnings=())  # the caller shows them
+    return record(lambda: Cluster(name, unwarned), Account.assumed_by(spec))

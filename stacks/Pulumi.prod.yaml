@@ -1,0 +1,3 @@
+config:
+  aws:region: eu-west-1
+  pulumi-kops:spec: prod.yaml

@@ -1,0 +1,11 @@
+#!/bin/sh
+# What `make demo` runs in the sandbox: bring the dev stack up, and look at the cluster.
+set -eu
+
+pulumi up --stack dev --yes --skip-preview
+pulumi stack output --stack dev --show-secrets kubeconfig > "$KUBECONFIG"
+
+echo
+kubectl get nodes --label-columns topology.kubernetes.io/zone,node.kubernetes.io/instance-type
+echo
+kubectl get deployments --namespace kube-system
