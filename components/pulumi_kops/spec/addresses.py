@@ -72,13 +72,6 @@ def overlapping(ranges: Sequence[str | None]) -> Iterator[tuple[int, int]]:
             widest = network, index
 
 
-def check_subnets(cidrs: Sequence[str], subnets: Sequence[Subnet]) -> list[Problem]:
-    """Checks subnets, after `assign_cidrs`, against the VPC's ranges; none if those are unknown."""
-    from pulumi_kops.spec.rules.subnets import layout_problems
-
-    return [*range_problems(cidrs, subnets), *layout_problems(subnets)]
-
-
 def range_problems(cidrs: Sequence[str], subnets: Sequence[Subnet]) -> Iterator[Problem]:
     vpc = [ip_network(cidr) for cidr in cidrs]
     for index, subnet in enumerate(subnets):

@@ -51,7 +51,7 @@ class Spec:
 
     @cached_property
     def region(self) -> str:
-        return region_of(self.cluster.spec.subnets[0].zone)
+        return next((region_of(subnet.zone) for subnet in self.cluster.spec.subnets), "")
 
     @property
     def partition(self) -> str:

@@ -40,6 +40,15 @@ _San = Annotated[
     matching(rf"(?i)(\*\.)?{DNS_NAME}|[0-9a-f:.]+", "a host name or address", "api.example.com"),
 ]
 
+OTHER_CLOUD = Unsupported(
+    "pulumi-kops builds infrastructure on AWS only",
+    "write aws; for a cluster that you build on another cloud yourself, "
+    "`pulumi-kops ccm` gives its cloud controller (docs/cloud-controllers.md)",
+    when=When("another cloud", lambda value: str(value).lower() not in ("aws", "")),
+    migration=None,
+    plannable=False,
+)
+
 
 def _is_too_old(version: Any) -> bool:
     match = re.fullmatch(r"v?1\.([0-9]{1,3})(\..*)?", str(version))
@@ -112,16 +121,7 @@ class ClusterSpec(MachineSettings, AddonSettings):
             migration=replace_with(NEWEST.kubernetes),
             plannable=False,
         ),
-        "cloudProvider": Unsupported(
-            "clusters on other clouds are known but unsupported",
-            "write aws, or use kOps",
-            when=When(
-                "another cloud",
-                lambda value: str(value).lower() != "aws",
-            ),
-            migration=None,
-            plannable=False,
-        ),
+        "cloudProvider": OTHER_CLOUD,
         **each(
             "configBase configStore keyStore secretStore",
             NoEffect("the state is Pulumi's, and a kOps state store is never touched"),

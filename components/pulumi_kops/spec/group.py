@@ -113,9 +113,9 @@ class InstanceGroupSpec(GroupMachineSettings, GroupAddonSettings):
     image: Annotated[str, checked(parse_image)] | None = None
     """`ami-ID`, `ssm:PARAMETER` or `OWNER/NAME`; by default a pinned Ubuntu 24.04."""
     subnets: Sequence[str] = ()
-    """Names of the cluster's subnets."""
+    """Names of the cluster's subnets; required unless `zones` is given."""
     zones: Sequence[str] = ()
-    """Narrows the default subnets to these zones."""
+    """Without `subnets`: the private subnets of these zones, or else the public ones."""
     associate_public_ip: bool | None = None
     """By default true in public subnets. Never in private ones."""
 

@@ -62,7 +62,7 @@ class ServiceAccountIssuerDiscovery(Model):
     discovery_store: (
         Annotated[str, matching(r"\w+://[^/\s]+(/\S*)?", "a bucket", "s3://BUCKET/PREFIX")] | None
     ) = None
-    """An existing bucket, as `s3://BUCKET/PREFIX`, that serves the issuer's public keys."""
+    """An existing `s3://BUCKET/PREFIX` for the issuer's keys. Its policy must make them public."""
     enable_aws_oidc_provider: Annotated[bool, key("enableAWSOIDCProvider")] = False
     additional_audiences: Sequence[str] = ()
 

@@ -48,6 +48,8 @@ class Problem:
     line: int | None = None
     migration: Migration | None = field(default=None, repr=False, compare=False)
     """How `migrate` puts it right, if it can."""
+    plannable: bool = field(default=False, repr=False, compare=False)
+    """Whether the AWS resources are well defined all the same."""
 
     @property
     def place(self) -> str:
@@ -55,7 +57,8 @@ class Problem:
         return ": ".join(filter(None, (file, self.document, self.path)))
 
     def __str__(self) -> str:
-        parts = (self.place, "warning" if self.warning else "", f"{self.reason}. Fix: {self.fix}.")
+        advice = f"{self.reason}. Fix: {self.fix}{'' if self.fix.endswith('?') else '.'}"
+        parts = (self.place, "warning" if self.warning else "", advice)
         return ": ".join(filter(None, parts))
 
 

@@ -7,8 +7,8 @@ from pulumi_kops.spec.addons.networking import Networking
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.states import Implied, States, Unsupported, equals, unsupported
 
-# Imported when a spec is first checked.
-RULE_MODULES: tuple[str, ...] = ()
+# Importing a module registers its rules.
+RULE_MODULES: tuple[str, ...] = (f"{__name__}.rules",)
 
 
 class AddonSettings(Model):

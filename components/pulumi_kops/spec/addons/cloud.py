@@ -23,6 +23,8 @@ class CloudControllerManager(Model):
     log_level: Count | None = None
     cpu_request: Quantity | None = None
     cloud_provider: Literal["aws"] = "aws"
+    master: str | None = None
+    """The API server's address."""
     cluster_name: str | None = None
     cluster_cidr: Annotated[Cidr | None, key("clusterCIDR")] = None
     allocate_node_cidrs: Annotated[bool | None, key("allocateNodeCIDRs")] = None
@@ -35,10 +37,11 @@ class CloudControllerManager(Model):
     node_status_update_frequency: Duration | None = None
     enable_leader_migration: bool | None = None
     leader_election: LeaderElection = LeaderElection.empty()
-    use_service_account_credentials: bool | None = None
 
     states: ClassVar[States] = {
-        "master": NoEffect("the controller finds the API server by itself"),
+        "useServiceAccountCredentials": NoEffect(
+            "the controller runs under one service account, with only the rights that it needs"
+        ),
         "azureNodeManagerImage": NoEffect("it is for Azure"),
     }
 

@@ -9,7 +9,7 @@ from pulumi_kops.spec.machine.files import Assets, UserData
 from pulumi_kops.spec.machine.kubelet import Kubelet
 from pulumi_kops.spec.states import Implied, Retired, States, equals, unsupported
 
-# Imported when a spec is first checked.
+# Importing a module registers its rules.
 RULE_MODULES: tuple[str, ...] = ()
 
 

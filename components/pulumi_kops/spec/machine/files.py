@@ -1,9 +1,8 @@
 """What machines download, and extra user data."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pulumi_kops.spec.base import Model
-from pulumi_kops.spec.states import States, unsupported
 from pulumi_kops.spec.values import Name, matching
 
 
@@ -12,8 +11,10 @@ class Assets(Model):
         Annotated[str, matching(r"(https?|s3)://\S+", "a URL", "https://HOST/PATH")] | None
     ) = None
     """A mirror that serves each release file under the path of its original URL."""
-
-    states: ClassVar[States] = unsupported("containerProxy containerRegistry")
+    container_proxy: str | None = None
+    """Takes the place of each image's registry host."""
+    container_registry: str | None = None
+    """Holds every image, under its path with `-` for `/`."""
 
 
 class UserData(Model):

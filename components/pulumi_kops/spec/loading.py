@@ -1,0 +1,155 @@
+"""From files to a checked `Spec`, and back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from pulumi_kops.spec.bundle import Spec
+from pulumi_kops.spec.cluster import OTHER_CLOUD
+from pulumi_kops.spec.documents import API_VERSION, KINDS, Document, title_of
+from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.reading import kinds
+from pulumi_kops.spec.reading.builder import Builder
+from pulumi_kops.spec.reading.nodes import Node, Parser
+from pulumi_kops.spec.reading.sources import PathLike, Source, read_sources
+from pulumi_kops.spec.rules import group_problems, spec_problems
+
+
+def load(*paths: PathLike) -> Spec:
+    """Reads a spec from files, folders or `-`. Raises `SpecError` with all that is wrong."""
+    return _accepted(*_read(paths))
+
+
+def load_for_plan(*paths: PathLike) -> Spec:
+    """Like `load`, but only warns of settings without which the AWS side is well defined."""
+    spec, problems = _read(paths)
+    return _accepted(spec, [_tolerated(p) if p.plannable else p for p in problems])
+
+
+def dump(spec: Spec) -> str:
+    """The spec as YAML, with the keys that were set. Keysets' private keys are left out."""
+    documents = [
+        {
+            "apiVersion": API_VERSION,
+            "kind": document.kind,
+            **document.model_dump(
+                mode="json", by_alias=True, exclude_unset=True, exclude_none=True
+            ),
+        }
+        for document in spec.documents
+    ]
+    return yaml.safe_dump_all([*documents, *map(dict, spec.objects)], sort_keys=False)
+
+
+def _tolerated(problem: Problem) -> Problem:
+    if problem.warning:
+        return problem
+    return replace(problem, warning=True, reason=f"{problem.reason}; `pulumi up` refuses this")
+
+
+def _accepted(spec: Spec | None, problems: list[Problem]) -> Spec:
+    errors = [problem for problem in problems if not problem.warning]
+    if errors or spec is None:
+        raise SpecError(errors)
+    return replace(spec, warnings=problems)
+
+
+def _read(paths: Iterable[PathLike]) -> tuple[Spec | None, list[Problem]]:
+    problems: list[Problem] = []
+    sources = read_sources(paths, problems)
+    return inspect(sources, problems)
+
+
+def inspect(
+    sources: list[Source], unreadable: Iterable[Problem] = ()
+) -> tuple[Spec | None, list[Problem]]:
+    """As much of the spec as can be read, and all its problems in the order of the files."""
+    reading = _Reading(unreadable)
+    for source in sources:
+        reading.add(source)
+    spec = reading.finish(", ".join(source.name for source in sources[:3]))
+    # Another cloud's zones, images and machine types would only bury the cause.
+    if other_cloud := [p for p in reading.problems if p.reason == OTHER_CLOUD.reason]:
+        return None, other_cloud
+    order = {source.name: index for index, source in enumerate(sources)}
+    return spec, sorted(reading.problems, key=lambda p: (order.get(p.file, -1), p.line or 0))
+
+
+class _Reading:
+    def __init__(self, unreadable: Iterable[Problem]) -> None:
+        self.problems = list(unreadable)
+        self._parser = Parser(self.problems)
+        # What could not be read: bare keys, and kinds of which a document may be missing.
+        self._gaps: set[str] = set(KINDS) if self.problems else set()
+        self._builders: dict[str, Builder] = {}
+        self._documents: dict[str, list[Any]] = {kind: [] for kind in KINDS}
+        self._objects: list[Any] = []
+
+    def add(self, source: Source) -> None:
+        try:
+            roots = self._parser.parse(source)
+        except SpecError as error:
+            self.problems += error.problems
+            self._gaps.update(KINDS)
+            return
+        for node in (node for root in roots for node in kinds.flattened(root)):
+            if kinds.is_foreign(node):
+                self._objects.append(node.data())
+                title = title_of(node.text_at("kind"), node.text_at("metadata", "name"))
+                if title != "Cluster":
+                    self._builders.setdefault(title, Builder(source.name, title, node, Document))
+            elif problem := kinds.header_problem(node, source):
+                self.problems.append(problem)
+                self._gaps.update(() if problem.warning else KINDS)
+            else:
+                self._build(source.name, node)
+
+    def _build(self, file: str, node: Node) -> None:
+        kind, name = node.text_at("kind"), node.text_at("metadata", "name")
+        title = title_of(kind, name or ("admin" if kind == "SSHCredential" else ""))
+        builder = Builder(file, title, node, KINDS[kind])
+        document = builder.build()
+        self.problems += builder.problems
+        self._gaps |= builder.gaps
+        if document is None:
+            self._gaps.add(kind)
+        elif first := self._builders.get(title):
+            self.problems.append(_repeated(first, builder))
+        else:
+            self._builders[title] = builder
+            self._documents[kind].append(document)
+
+    def finish(self, files: str) -> Spec | None:
+        clusters, groups, credentials, keysets = self._documents.values()
+        if clusters:
+            spec = Spec(clusters[0], groups, credentials, keysets, self._objects)
+            self.problems += self._located(spec_problems(spec, self._gaps))
+            return spec
+        if "Cluster" not in self._gaps:
+            fix = "name the cluster's file too, or start one with `pulumi-kops new`"
+            self.problems.append(Problem("", "there is no kOps Cluster document", fix, file=files))
+        for group in groups:
+            self.problems += self._located(group_problems(group.spec, group.title, self._gaps))
+        return None
+
+    def _located(self, problems: Iterable[Problem]) -> Iterator[Problem]:
+        for problem in problems:
+            builder = self._builders.get(problem.document)
+            if located := builder.locate(problem) if builder else problem:
+                yield located
+
+
+def _repeated(first: Builder, second: Builder) -> Problem:
+    same = first.root.data(numbers=False) == second.root.data(numbers=False)
+    reason = f"already defined, {'alike' if same else 'differently'}, at "
+    return Problem(
+        "",
+        f"{reason}{first.file}:{first.root.line}",
+        "keep one of them",
+        warning=same,
+        document=second.title,
+        file=second.file,
+        line=second.root.line,
+    )

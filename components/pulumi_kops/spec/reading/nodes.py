@@ -1,0 +1,200 @@
+"""YAML as a tree that keeps line numbers and every scalar's text as it was written.
+
+The tree is built from the parser's events: PyYAML's own composer recurses in C, where deep
+nesting crashes the process, and it has no bound on what aliases expand to.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import yaml
+
+from pulumi_kops.spec.problems import Problem, SpecError, shown
+from pulumi_kops.spec.reading.sources import Source
+
+MAX_DEPTH = 64
+MAX_VALUES = 250_000
+_TEXT_PER_VALUE = 256  # so that aliases cannot multiply a long text either
+
+_TAG = "tag:yaml.org,2002:"
+_KNOWN_TAGS = {
+    None,
+    "!",
+    *(_TAG + t for t in ("str", "int", "float", "bool", "null", "map", "seq")),
+}
+_NULLS = ("", "~", "null", "Null", "NULL")
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Node(NamedTuple):
+    value: "str | list[Node] | dict[str, Node]"
+    line: int
+    """Of its key, if it has one."""
+    plain: bool = False
+    """An unquoted scalar, which YAML may read as a number, a boolean or null."""
+
+    @property
+    def is_null(self) -> bool:
+        return self.plain and self.value in _NULLS
+
+    def text_at(self, *keys: str) -> str:
+        """The scalar under these keys, or an empty text."""
+        node: Node | None = self
+        for key in keys:
+            node = node.value.get(key) if node and isinstance(node.value, dict) else None
+        return node.value if node and isinstance(node.value, str) and not node.is_null else ""
+
+    def data(self, *, numbers: bool = True) -> Any:
+        """As plain data. Dates stay text, and without `numbers` so do those."""
+        if isinstance(self.value, dict):
+            return {key: node.data(numbers=numbers) for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.data(numbers=numbers) for node in self.value]
+        if not self.plain:
+            return self.value
+        loader = _Loader("")
+        tag = loader.resolve(yaml.ScalarNode, self.value, (True, False))  # type: ignore[no-untyped-call]
+        if tag.removeprefix(_TAG) not in ("null", "bool", *(("int", "float") if numbers else ())):
+            return self.value
+        try:
+            return loader.construct_object(yaml.ScalarNode(tag, self.value))
+        except ValueError:  # looks like a number, and Python makes none of it
+            return self.value
+
+
+@dataclass
+class _Open:
+    """A list or mapping whose end has not been reached."""
+
+    node: Node
+    anchor: str | None
+    values_before: int
+    height: int = 1
+    key: Node | None = None
+    merged: dict[str, Node] = field(default_factory=dict)
+
+
+class Parser:
+    """Parses the files of one spec, which share the limit on values."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        self._problems = problems
+        self._values = 0
+        self._file = ""
+        self._open: list[_Open] = []
+        self._anchors: dict[str, tuple[Node, int, int]] = {}  # with its values and height
+
+    def parse(self, source: Source) -> list[Node]:
+        """The file's documents. Raises `SpecError` for a file that cannot be parsed."""
+        self._file, self._open, self._anchors = source.name, [], {}
+        try:
+            return list(self._documents(source.text))
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise self._syntax_error(source.text, line, error) from None
+        except yaml.reader.ReaderError as error:
+            line = source.text.encode().count(b"\n", 0, error.position) + 1
+            reason = f"this is not YAML: {error.reason}"
+            raise self._error(line, reason, "save the spec as plain text") from None
+
+    def _documents(self, text: str) -> Iterator[Node]:
+        for event in yaml.parse(text, _Loader):
+            if isinstance(event, yaml.NodeEvent):
+                finished = self._start(event)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                finished = self._end()
+            else:
+                continue
+            if finished and self._open:
+                self._add(*finished)
+            elif finished and not finished[0].is_null:
+                yield finished[0]
+
+    def _start(self, event: Any) -> tuple[Node, int] | None:
+        line = event.start_mark.line + 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                reason = f"the alias {shown('*' + event.anchor)} follows no finished anchor"
+                raise self._error(line, reason, "quote a value that starts with *")
+            node, values, height = self._anchors[event.anchor]
+            self._count(line, values, height)
+            return node._replace(line=line), height
+        if event.tag not in _KNOWN_TAGS:
+            reason = f"the YAML tag {shown(event.tag)} has no meaning in a spec"
+            raise self._error(line, reason, "write the value itself, quoted if it starts with !")
+        if isinstance(event, yaml.ScalarEvent):
+            node = Node(event.value, line, not event.style and event.tag != f"{_TAG}str")
+            values = 1 + len(event.value) // _TEXT_PER_VALUE
+            self._count(line, values, 0)
+            if event.anchor:
+                self._anchors[event.anchor] = node, values, 0
+            return node, 0
+        node = Node({} if isinstance(event, yaml.MappingStartEvent) else [], line)
+        self._open.append(_Open(node, event.anchor, self._values))
+        self._count(line, 1, 0)
+        return None
+
+    def _end(self) -> tuple[Node, int]:
+        ended = self._open.pop()
+        if isinstance(ended.node.value, dict):
+            for key, node in ended.merged.items():
+                ended.node.value.setdefault(key, node)
+        if ended.anchor:
+            values = self._values - ended.values_before
+            self._anchors[ended.anchor] = ended.node, values, ended.height
+        return ended.node, ended.height
+
+    def _add(self, node: Node, height: int) -> None:
+        parent = self._open[-1]
+        parent.height = max(parent.height, height + 1)
+        siblings, key = parent.node.value, parent.key
+        if not isinstance(siblings, dict):
+            siblings.append(node)  # type: ignore[union-attr]
+            return
+        if key is None:
+            parent.key = node
+            return
+        parent.key = None
+        if not isinstance(key.value, str):
+            fix = "quote a value that starts with {, and fill in any {{ template }} first"
+            raise self._error(key.line, "a list or mapping is used as a key", fix)
+        if key.plain and key.value == "<<":
+            self._merge(parent, node)
+            return
+        if key.value in siblings:
+            reason = f"the key {shown(key.value)} is already on line {siblings[key.value].line}"
+            if key.value == "apiVersion":
+                raise self._error(key.line, reason, "put a line of --- between documents")
+            self._problems.extend(self._error(key.line, reason, "keep one of them").problems)
+        siblings[key.value] = node if node.line == key.line else node._replace(line=key.line)
+
+    def _merge(self, parent: _Open, node: Node) -> None:
+        for source in node.value if isinstance(node.value, list) else [node]:
+            if not isinstance(source.value, dict):
+                raise self._error(node.line, "<< merges only mappings", "name a mapping's anchor")
+            for key, value in source.value.items():
+                parent.merged.setdefault(key, value)
+
+    def _count(self, line: int, values: int, height: int) -> None:
+        self._values += values
+        if self._values > MAX_VALUES:
+            reason = f"the spec has more than the limit of {MAX_VALUES:,} values, aliases expanded"
+            raise self._error(line, reason, "remove what is not part of the spec")
+        if len(self._open) + height > MAX_DEPTH:
+            reason = f"values are nested deeper than the limit of {MAX_DEPTH} levels"
+            raise self._error(line, reason, "check the brackets and the indentation")
+
+    def _syntax_error(self, text: str, line: int, error: yaml.MarkedYAMLError) -> SpecError:
+        reason = f"this is not valid YAML: {error.problem}"
+        if error.context_mark and error.context_mark.line + 1 != line:
+            reason += f" {error.context} from line {error.context_mark.line + 1}"
+        written = "".join(text.split("\n", line)[line - 1 : line])
+        if "\t" in written:
+            return self._error(line, f"{reason}; the line holds a tab", "indent with spaces")
+        if "\N{NO-BREAK SPACE}" in written:
+            return self._error(line, f"{reason}; the line holds a no-break space", "retype it")
+        return self._error(line, reason, "check the indentation, colons and quotes")
+
+    def _error(self, line: int, reason: str, fix: str) -> SpecError:
+        return SpecError([Problem("", reason, fix, file=self._file, line=line)])

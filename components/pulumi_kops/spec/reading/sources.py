@@ -1,0 +1,77 @@
+"""Finds and reads the files of a spec."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from pulumi_kops.spec.problems import Problem
+
+MAX_BYTES = 8 * 2**20
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+PathLike = str | os.PathLike[str]
+
+
+class Source(NamedTuple):
+    name: str
+    text: str
+    named: bool = True
+    """False for a file that was only found in a folder."""
+
+
+def read_sources(paths: Iterable[PathLike], problems: list[Problem]) -> list[Source]:
+    """Each file once, however often it is named."""
+    sources: list[Source] = []
+    seen: set[str] = set()
+    room = MAX_BYTES
+    for name, named in _files(paths, problems):
+        if (real := os.path.realpath(name)) in seen:
+            continue
+        seen.add(real)
+        shown_name = "<stdin>" if name == "-" else name
+        try:
+            data = _read(name, room + 1)
+            room -= len(data)
+            if room < 0:
+                reason = f"the spec is larger than the limit of {MAX_BYTES >> 20} MiB"
+                problems.append(Problem("", reason, "name only the spec's files", file=shown_name))
+                break
+            sources.append(Source(shown_name, data.decode(json.detect_encoding(data)), named))
+        except OSError as error:
+            reason = f"cannot be read ({error.strerror})"
+            problems.append(Problem("", reason, "check the path", file=shown_name))
+        except UnicodeDecodeError as error:
+            line = data.count(b"\n", 0, error.start) + 1
+            reason, fix = "this is not UTF-8 text", "save the spec as YAML in UTF-8"
+            problems.append(Problem("", reason, fix, file=shown_name, line=line))
+    return sources
+
+
+def _read(name: str, size: int) -> bytes:
+    if name == "-":
+        return sys.stdin.buffer.read(size)
+    with Path(name).open("rb") as file:
+        return file.read(size)
+
+
+def _files(paths: Iterable[PathLike], problems: list[Problem]) -> Iterator[tuple[str, bool]]:
+    for name in map(os.fspath, paths):
+        if name == "-" or not Path(name).is_dir():
+            yield name, True
+            continue
+        found = list(_below(name))
+        if not found:
+            reason = "the folder holds no .yaml, .yml or .json file"
+            problems.append(Problem("", reason, "check the path", file=name))
+        yield from ((file, False) for file in found)
+
+
+def _below(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(files):
+            if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                yield str(Path(parent, name))

@@ -1,0 +1,104 @@
+"""Subnets, their way out and their routes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from ipaddress import ip_network
+
+from pulumi_kops.spec.addresses import range_problems, within
+from pulumi_kops.spec.bundle import Spec
+from pulumi_kops.spec.network import Subnet
+from pulumi_kops.spec.problems import Problem
+from pulumi_kops.spec.regions import region_of
+from pulumi_kops.spec.rules.registry import Problems, repeats, rule
+from pulumi_kops.spec.states import remove
+
+
+@rule("networkCIDR", "additionalNetworkCIDRs", "networkID", "id")
+def ranges_fit_the_vpc(spec: Spec) -> Problems:
+    yield from range_problems(spec.network_cidrs if spec.network_cidr else (), spec.subnets)
+
+
+@rule("subnets", "id", "egress", "publicIP")
+def subnets_fit_together(spec: Spec) -> Problems:
+    yield from layout_problems(spec.subnets)
+
+
+def layout_problems(subnets: Sequence[Subnet]) -> Problems:
+    if not subnets:
+        yield Problem("spec.subnets", "there is no subnet", "list at least one")
+    for index, name in repeats(subnet.name for subnet in subnets):
+        yield Problem(f"spec.subnets[{index}].name", f"{name!r} names two subnets", "rename one")
+    for index, subnet in enumerate(subnets):
+        path, first = f"spec.subnets[{index}]", subnets[0]
+        if region_of(subnet.zone) != region_of(first.zone):
+            reason = f"{subnet.zone} is not in the region of the first subnet's {first.zone}"
+            yield Problem(f"{path}.zone", reason, "keep a cluster in one region")
+        if bool(subnet.id) != bool(first.id):
+            reason = f"only one of {first.name!r} and {subnet.name!r} is an existing subnet"
+            yield Problem(f"{path}.id", reason, "give an id to all subnets or to none")
+    yield from _egress_problems(subnets)
+    yield from _route_problems(subnets)
+
+
+def _egress_problems(subnets: Sequence[Subnet]) -> Problems:
+    utilities = Counter(subnet.zone for subnet in subnets if subnet.type == "Utility")
+    first_of_zone: dict[str, Subnet] = {}
+    for index, subnet in enumerate(subnets):
+        path = f"spec.subnets[{index}]"
+        if subnet.public_ip and (subnet.egress or subnet.is_public):
+            reason = "publicIP is for the new NAT gateway of a private subnet without egress"
+            yield Problem(f"{path}.publicIP", reason, "delete the key", migration=remove)
+        if subnet.id or subnet.egress == "External":
+            continue
+        if subnet.is_public:
+            if subnet.egress and not (subnet.type == "Public" and subnet.ipv6_cidr):
+                reason = f"a {subnet.type} subnet goes out through the internet gateway"
+                yield Problem(f"{path}.egress", reason, "delete the key", migration=remove)
+            continue
+        first = first_of_zone.setdefault(subnet.zone, subnet)
+        makes_gateway = (subnet.egress or "eipalloc-").startswith("eipalloc-")
+        if (first.egress, first.public_ip) != (subnet.egress, subnet.public_ip):
+            reason = f"it shares {subnet.zone}'s route table with {first.name!r}, and differs"
+            yield Problem(f"{path}.egress", reason, "give both the same egress and publicIP")
+        elif first is subnet and makes_gateway and utilities[subnet.zone] != 1:
+            yield Problem(
+                path,
+                f"{subnet.zone} has {utilities[subnet.zone]} Utility subnets, and the NAT gateway "
+                f"of {subnet.name!r} needs exactly one",
+                "give the zone one subnet of type Utility, or set egress",
+            )
+
+
+def _route_problems(subnets: Sequence[Subnet]) -> Problems:
+    routed: set[tuple[str, str]] = set()
+    for index, subnet in enumerate(subnets):
+        path = f"spec.subnets[{index}].additionalRoutes"
+        has_table = not (subnet.id or subnet.is_public or subnet.egress == "External")
+        if subnet.additional_routes and not has_table:
+            reason = "routes are added only to private subnets whose route table is made here"
+            yield Problem(path, reason, "add them to the table yourself")
+        for number, route in enumerate(subnet.additional_routes):
+            if route.cidr == "0.0.0.0/0" or (subnet.zone, route.cidr) in routed:
+                reason = f"the route table of {subnet.zone} already has a route to {route.cidr}"
+                fix = "state each route once per zone; egress sets the default route"
+                yield Problem(f"{path}[{number}].cidr", reason, fix)
+            routed.add((subnet.zone, route.cidr))
+
+
+@rule("networkID", "networkCIDR", "nonMasqueradeCIDR", "ipv6CIDR")
+def subnets_fit_the_cluster(spec: Spec) -> Problems:
+    vpc = [ip_network(cidr) for cidr in spec.network_cidrs]
+    if any(subnet.id for subnet in spec.subnets) and not spec.cluster.spec.network_id:
+        yield Problem("spec.networkID", "existing subnets need their VPC", "add the VPC's id")
+    for index, subnet in enumerate(spec.subnets):
+        path = f"spec.subnets[{index}]"
+        if subnet.type == "DualStack" and not spec.is_ipv6:
+            fix = "write Private, or set nonMasqueradeCIDR to ::/0"
+            yield Problem(f"{path}.type", "DualStack subnets are for IPv6 clusters", fix)
+        elif subnet.type == "DualStack" and not (subnet.ipv6_cidr or subnet.id):
+            yield Problem(f"{path}.ipv6CIDR", "a DualStack subnet needs one", "add one like /64#1")
+        for number, route in enumerate(subnet.additional_routes):
+            inside = any(within(ip_network(route.cidr), block) for block in vpc)
+            if inside and route.target.startswith("pcx-"):
+                reason = f"{route.cidr} is in the VPC itself, so no peering leads to it"
+                yield Problem(f"{path}.additionalRoutes[{number}].cidr", reason, "name the peer's")
