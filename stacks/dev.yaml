@@ -44,3 +44,4 @@ spec:
   machineType: t3.medium
   minSize: 2
   maxSize: 4
+  subnets: [us-east-1a]

@@ -17,7 +17,7 @@ _EXPORTS = {
     "aws.store": ["ClusterStore", "ClusterStoreArgs"],
     "cluster.component": ["Cluster"],
     "errors": ["KopsError"],
-    "kube.ccm": ["CloudControllerManager", "CloudControllerManagerArgs"],
+    "kube.ccm": ["CloudControllerManager", "CloudControllerManagerArgs", "has_ccm"],
     "spec": ["Spec", "SpecError", "load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from pulumi_kops.errors import KopsError as KopsError
     from pulumi_kops.kube.ccm import CloudControllerManager as CloudControllerManager
     from pulumi_kops.kube.ccm import CloudControllerManagerArgs as CloudControllerManagerArgs
+    from pulumi_kops.kube.ccm import has_ccm as has_ccm
     from pulumi_kops.spec import Spec as Spec
     from pulumi_kops.spec import SpecError as SpecError
     from pulumi_kops.spec import load as load

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from typing import NotRequired
+from typing import Any, NotRequired
 
 import pulumi
 import pulumi_aws as aws
@@ -93,7 +93,8 @@ class InstanceGroup(Component):
     def _launch_template(self, root_device: pulumi.Input[str]) -> aws.ec2.LaunchTemplate:
         args, spec = self._args, self._spec
         profile = args.get("instance_profile_arn") or spec.iam.profile
-        user_data = args.get("user_data")
+        user_data: Any = args.get("user_data")
+        encoded = None if user_data is None else pulumi.Output.all(user_data).apply(self._encoded)
         interface: aws.ec2.LaunchTemplateNetworkInterfaceArgsDict = {
             "associate_public_ip_address": _word(spec.associate_public_ip),
             "delete_on_termination": "true",
@@ -110,10 +111,10 @@ class InstanceGroup(Component):
             image_id=self.image_id,
             instance_type=spec.machine_types[0],
             key_name=args.get("key_name"),
-            user_data=None
-            if user_data is None
-            else pulumi.Output.from_input(user_data).apply(self._encoded),
-            iam_instance_profile=None if profile is None else {"arn": profile},
+            user_data=encoded,
+            iam_instance_profile=None
+            if profile is None
+            else aws.ec2.LaunchTemplateIamInstanceProfileArgs(arn=profile),
             block_device_mappings=[
                 _device(root_device, spec.root_disk, delete=True),
                 *(_device(v.device, v.disk, delete=v.delete_on_termination) for v in spec.volumes),
@@ -129,8 +130,14 @@ class InstanceGroup(Component):
                 "instance_metadata_tags": "disabled",
             },
             monitoring={"enabled": spec.detailed_instance_monitoring},
-            credit_specification={"cpu_credits": spec.cpu_credits} if spec.cpu_credits else None,
-            placement={"tenancy": spec.tenancy} if spec.tenancy else None,
+            credit_specification=aws.ec2.LaunchTemplateCreditSpecificationArgs(
+                cpu_credits=spec.cpu_credits
+            )
+            if spec.cpu_credits
+            else None,
+            placement=aws.ec2.LaunchTemplatePlacementArgs(tenancy=spec.tenancy)
+            if spec.tenancy
+            else None,
             instance_market_options=purchasing.market_options(spec),
             tag_specifications=[
                 {
@@ -156,7 +163,9 @@ class InstanceGroup(Component):
             min_size=spec.sizes[0],
             max_size=spec.sizes[1],
             vpc_zone_identifiers=args["subnet_ids"],
-            launch_template=None if mixed else {"id": template_id, "version": version},
+            launch_template=None
+            if mixed
+            else aws.autoscaling.GroupLaunchTemplateArgs(id=template_id, version=version),
             mixed_instances_policy=mixed,
             capacity_rebalance=spec.capacity_rebalance,
             max_instance_lifetime=spec.lifetime_seconds,
@@ -174,7 +183,7 @@ class InstanceGroup(Component):
             load_balancers=[
                 each.load_balancer_name for each in external if each.load_balancer_name
             ],
-            enabled_metrics=_METRICS,
+            enabled_metrics=list(map(aws.autoscaling.Metric, _METRICS)),
             metrics_granularity="1Minute",
             # A machine that is "in service" says nothing of Kubernetes, so don't wait for it.
             wait_for_capacity_timeout="0",
@@ -198,7 +207,8 @@ class InstanceGroup(Component):
                 opts=child_of(self),
             )
 
-    def _encoded(self, user_data: str | bytes) -> str:
+    def _encoded(self, known: list[str | bytes]) -> str:
+        [user_data] = known
         data = user_data.encode() if isinstance(user_data, str) else user_data
         if len(data) > _USER_DATA_LIMIT:
             raise KopsError(

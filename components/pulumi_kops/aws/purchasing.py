@@ -1,10 +1,15 @@
 """How a group buys its machines: on demand, spot, or a mix of types."""
 
+from typing import Any
+
 import pulumi
 from pulumi_aws import autoscaling, ec2
 
 from pulumi_kops.spec import InstanceGroupSpec
 from pulumi_kops.spec.scaling import InstanceRequirements, MixedInstancesPolicy
+
+_Template = autoscaling.GroupMixedInstancesPolicyLaunchTemplateLaunchTemplateSpecificationArgs
+_Override = autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgs
 
 
 def market_options(spec: InstanceGroupSpec) -> ec2.LaunchTemplateInstanceMarketOptionsArgs | None:
@@ -26,19 +31,19 @@ def mixed_instances_policy(
     policy = spec.mixed_instances_policy
     if policy is None:
         return None
-    overrides: list[autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgsDict]
     if policy.instance_requirements:
-        overrides = [{"instance_requirements": _requirements(policy.instance_requirements)}]
+        overrides = [_Override(instance_requirements=_requirements(policy.instance_requirements))]
     else:
-        overrides = [{"instance_type": each} for each in policy.instances or spec.machine_types]
+        overrides = [
+            _Override(instance_type=each) for each in policy.instances or spec.machine_types
+        ]
     return autoscaling.GroupMixedInstancesPolicyArgs(
-        launch_template={
-            "launch_template_specification": {
-                "launch_template_id": template_id,
-                "version": version,
-            },
-            "overrides": overrides,
-        },
+        launch_template=autoscaling.GroupMixedInstancesPolicyLaunchTemplateArgs(
+            launch_template_specification=_Template(
+                launch_template_id=template_id, version=version
+            ),
+            overrides=overrides,
+        ),
         instances_distribution=_distribution(policy, spec.max_price),
     )
 
@@ -65,7 +70,7 @@ def _distribution(
 
 def _requirements(
     wanted: InstanceRequirements,
-) -> autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideInstanceRequirementsArgsDict:
+) -> Any:
     (least_cpus, most_cpus), (least_mib, most_mib) = wanted.cpu.cpus, wanted.memory.mebibytes
     return {
         "vcpu_count": {"min": least_cpus, "max": most_cpus},

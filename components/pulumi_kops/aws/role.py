@@ -43,7 +43,7 @@ class InstanceRole(Component):
             "Action": "sts:AssumeRole",
             "Principal": {"Service": "ec2.amazonaws.com"},
         }
-        role, policies = _declare_role(self, name, args, trust)
+        role, policies = _declare_role(self, name, args, trust, {})
         profile = aws.iam.InstanceProfile(
             f"{name}-profile",
             name=args["role_name"],
@@ -96,26 +96,25 @@ class ServiceAccountRole(Component):
             }
 
         tags = {
-            **args.get("tags", {}),
             "service-account.kops.k8s.io/name": account,
             "service-account.kops.k8s.io/namespace": namespace.replace("*", "wildcard"),
         }
         statement = pulumi.Output.all(args["issuer"], args["oidc_provider_arn"]).apply(trust)
-        role, policies = _declare_role(self, name, {**args, "tags": tags}, statement)
+        role, policies = _declare_role(self, name, args, statement, tags)
         self.role_arn = after(role.arn, *policies)
         self.register_outputs({"role_arn": self.role_arn})
 
 
 def _declare_role(
-    parent: Component, name: str, args: _RoleArgs, trust: pulumi.Input[Any]
+    parent: Component, name: str, args: _RoleArgs, trust: Any, tags: dict[str, str]
 ) -> tuple[aws.iam.Role, list[pulumi.CustomResource]]:
     title = args["role_name"]
     role = aws.iam.Role(
         f"{name}-role",
         name=title,
-        assume_role_policy=pulumi.Output.from_input([trust]).apply(document),
+        assume_role_policy=pulumi.Output.all(trust).apply(document),
         permissions_boundary=args.get("permissions_boundary"),
-        tags=owned(args, title),
+        tags=owned(args, title) | tags,
         opts=child_of(parent),
     )
     inline = (

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from pulumi_kops.cli.ccm import ccm
 from pulumi_kops.cli.kubeconfig import kubeconfig
 from pulumi_kops.cli.plan import plan
 from pulumi_kops.cli.sandbox import sandbox
@@ -15,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 _PANELS = {
     "Specs": [plan],
     "Running clusters": [kubeconfig],
+    "Other clusters": [ccm],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

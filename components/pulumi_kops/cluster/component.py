@@ -75,8 +75,8 @@ class Cluster(Component):
         machines = Machines(context, connectivity, identities, data)
         self.network, self.firewall = connectivity.network, connectivity.firewall
         self.api, self.bastion = connectivity.api, connectivity.bastion
-        self.authorities, self.store, self.etcd = data.authorities, data.store, dict(data.etcd)
-        self.roles = dict(identities.roles)
+        self.authorities, self.store, self.etcd = data.authorities, data.store, data.etcd
+        self.roles = identities.roles
 
         handle = cluster_handle(
             self,

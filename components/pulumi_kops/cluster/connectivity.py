@@ -99,7 +99,7 @@ class Connectivity:
         balancer = bastion.load_balancer
         subnets = self._spec.load_balancer_subnets(balancer.type)
         own_group = self.firewall.group_ids[firewall_rules.BASTION_BALANCER]
-        groups = [own_group, *balancer.additional_security_groups]
+        groups: list[pulumi.Input[str]] = [own_group, *balancer.additional_security_groups]
         return BastionAccess(
             self._context.name("ssh"),
             {

@@ -38,7 +38,9 @@ class Data:
             self.authorities.keys.apply(lambda keys: json.dumps(keys, sort_keys=True).encode()),
             context.child(protect=protect or None),
         )
-        self.etcd = {etcd.name: self._etcd(etcd) for etcd in context.settings.etcd_clusters}
+        self.etcd: dict[str, EtcdCluster] = {
+            etcd.name: self._etcd(etcd) for etcd in context.settings.etcd_clusters
+        }
 
     def _etcd(self, etcd: EtcdClusterSpec) -> EtcdCluster:
         context = self._context

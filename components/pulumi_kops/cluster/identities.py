@@ -31,7 +31,7 @@ class Identities:
 
         groups = self._spec.instance_groups
         needed = dict.fromkeys(group.spec.role for group in groups if not group.spec.iam.profile)
-        self.roles = {role: self._instance_role(role) for role in needed}
+        self.roles: dict[str, InstanceRole] = {role: self._instance_role(role) for role in needed}
         self.issuer = self._issuer(service_account_key)
         self.service_account_roles: dict[tuple[str, str], ServiceAccountRole] = {}
         self._controller_roles()
@@ -133,6 +133,7 @@ class Identities:
                 "issuer": self.issuer.url,
                 "oidc_provider_arn": provider_arn,
                 "policy": policy,
+                "additional_policy": None,
                 "managed_policy_arns": managed,
                 "permissions_boundary": context.settings.iam.permissions_boundary,
             },

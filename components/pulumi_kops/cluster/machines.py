@@ -64,6 +64,7 @@ class Machines:
                 "key_name": self._key_name,
                 "user_data": user_data,
                 "target_group_arns": self._target_groups(group.spec.role),
+                "machine_tags": {},
                 "ipv6": all(subnet.ipv6_cidr for subnet in subnets),
             },
             context.child(depends_on=list(depends_on)),
@@ -107,12 +108,13 @@ class Machines:
 
     def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:
         store = self._data.store
+        content: pulumi.Input[bytes] = config.apply(str.encode)
         stored = put_object(
             self._context.name(f"{group.name}-config"),
             store.bucket,
             layout.config_key(group.spec.role, group.name),
             # Files and hooks may hold anything.
-            pulumi.Output.secret(config).apply(str.encode),
+            pulumi.Output.secret(content),
             self._context.child(),
         )
         # A machine needs these to exist when it boots, though its user data does not name them.

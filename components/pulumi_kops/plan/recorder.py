@@ -44,9 +44,9 @@ def record(program: Callable[[], object], account: Account) -> list[Resource]:
     monitor = _Monitor(_Lookups(account))
 
     def run() -> None:
-        settings.set_root_resource(None)
+        settings.ROOT.set(None)
         pulumi.runtime.set_mocks(monitor.mocks, "pulumi-kops", "plan", False, monitor=monitor)
-        pulumi.runtime.test(lambda: program() and None)()
+        pulumi.runtime.test(lambda: program() and None)()  # type: ignore[no-untyped-call]
 
     with asyncio.Runner() as runner:
         runner.get_loop()

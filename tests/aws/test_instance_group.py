@@ -1,0 +1,99 @@
+import base64
+
+import pulumi
+import pytest
+
+from pulumi_kops import InstanceGroup, KopsError
+from pulumi_kops.spec import InstanceGroupSpec
+from tests.planning import declared_by
+
+
+def group(args=dict, **settings):
+    def program():
+        spec = InstanceGroupSpec.model_validate({"role": "Node"} | settings)
+        common = {"cluster_name": "c.example.com", "group_name": "web", "subnet_ids": ["subnet-1"]}
+        InstanceGroup("web", common | {"spec": spec} | args())
+
+    return declared_by(program)
+
+
+def distribution(declared):
+    return declared.one("Group")["mixedInstancesPolicy"]["instancesDistribution"]
+
+
+def test_the_size_is_left_to_the_autoscaler():
+    inputs = group(minSize=2, maxSize=9).one("Group")
+
+    assert (inputs["minSize"], inputs["maxSize"]) == (2, 9)
+    assert "desiredCapacity" not in inputs
+
+
+def test_machines_are_encrypted_on_demand_and_need_a_metadata_token_by_default():
+    template = group().one("LaunchTemplate")
+
+    assert template["blockDeviceMappings"][0]["ebs"]["encrypted"] == "true"
+    assert template["metadataOptions"]["httpTokens"] == "required"
+    assert not template.keys() & {"instanceMarketOptions", "keyName"}
+
+
+def test_a_price_asks_for_spot():
+    options = group(maxPrice="0.1").one("LaunchTemplate")["instanceMarketOptions"]
+
+    assert options == {"marketType": "spot", "spotOptions": {"maxPrice": "0.1"}}
+
+
+@pytest.mark.parametrize(("price", "on_demand"), [({"maxPrice": "0.1"}, 0), ({}, 100)])
+def test_a_mix_of_types_is_spot_only_with_a_price(price, on_demand):
+    declared = group(mixedInstancesPolicy={"instances": ["m5.large", "m6i.large"]}, **price)
+
+    assert distribution(declared)["onDemandPercentageAboveBaseCapacity"] == on_demand
+    assert "instanceMarketOptions" not in declared.one("LaunchTemplate")
+
+
+def test_spot_pools_come_with_the_only_strategy_that_has_them():
+    policy = {"instances": ["m5.large"], "onDemandAboveBase": 0, "spotInstancePools": 3}
+
+    found = distribution(group(mixedInstancesPolicy=policy))
+
+    assert (found["spotAllocationStrategy"], found["spotInstancePools"]) == ("lowest-price", 3)
+
+
+@pytest.mark.parametrize(("kind", "iops"), [("gp3", 3000), ("io2", 100), ("gp2", None)])
+def test_a_disk_gets_an_iops_figure_only_if_its_type_takes_one(kind, iops):
+    [device] = group(rootVolumeType=kind).one("LaunchTemplate")["blockDeviceMappings"]
+
+    assert device["ebs"].get("iops") == iops
+
+
+def test_an_arm_machine_gets_an_arm_image():
+    assert "-arm64-" in group(machineType="c7gd.large").one("LaunchTemplate")["imageId"]
+
+
+def test_an_image_id_of_another_architecture_is_refused():
+    with pytest.raises(KopsError, match=r"is x86_64, but c7g\.large is arm64"):
+        group(machineType="c7g.large", image="ami-0123")
+
+
+def test_an_image_can_come_from_a_parameter():
+    template = group(image="ssm:/images/golden").one("LaunchTemplate")
+
+    assert template["imageId"] == "<value of /images/golden>"
+
+
+def test_the_autoscaler_finds_labels_and_taints_in_the_groups_tags():
+    declared = group(nodeLabels={"team": "web"}, taints=["gpu=true:NoSchedule"])
+
+    tags = {tag["key"]: tag["value"] for tag in declared.one("Group")["tags"]}
+    assert tags["k8s.io/cluster-autoscaler/node-template/label/team"] == "web"
+    assert tags["k8s.io/cluster-autoscaler/node-template/taint/gpu"] == "true:NoSchedule"
+
+
+def test_user_data_may_be_an_output():
+    declared = group(lambda: {"user_data": pulumi.Output.from_input("#!/bin/sh\necho é")})
+
+    assert base64.b64decode(declared.one("LaunchTemplate")["userData"]).decode().endswith("echo é")
+
+
+def test_user_data_is_never_cut_short():
+    with pytest.raises(KopsError, match="16386 bytes; EC2 takes 16384"):
+        group(lambda: {"user_data": "é" * 8193})

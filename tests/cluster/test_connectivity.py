@@ -1,0 +1,63 @@
+from tests.planning import planned
+
+DNS = {"dns": {"type": "Public"}}
+CERTIFICATE = "arn:aws:acm:us-east-1:111122223333:certificate/api"
+
+
+def test_without_dns_the_api_is_the_load_balancer_alone():
+    declared = planned()
+
+    assert declared.one("Listener")["port"] == 443
+    assert not declared.of("Record")
+
+
+def test_with_dns_the_apis_name_is_an_alias_of_the_load_balancer():
+    declared = planned(topology=DNS)
+
+    record = declared.one("Record")
+    [balancer] = declared.of("LoadBalancer").values()
+    assert record["name"] == "api.dev.example.com"
+    assert record["aliases"][0]["name"] == balancer.outputs["dnsName"]
+
+
+def test_without_a_load_balancer_the_control_plane_may_keep_the_record():
+    declared = planned(topology=DNS, api={"dns": {}})
+
+    assert not declared.of("LoadBalancer")
+    zone = declared.one("Record")["zoneId"]
+    statements = declared.statements("masters.dev.example.com")
+    [statement] = (s for s in statements if "route53:ChangeResourceRecordSets" in s["Action"])
+    assert statement["Resource"] == [f"arn:aws:route53:::hostedzone/{zone}"]
+
+
+def test_a_certificate_leaves_a_port_for_client_certificates():
+    declared = planned(topology=DNS, api={"loadBalancer": {"sslCertificate": CERTIFICATE}})
+
+    listeners = {each["port"]: each for each in declared.inputs("Listener")}
+    assert (listeners[443]["protocol"], listeners[443]["certificateArn"]) == ("TLS", CERTIFICATE)
+    assert listeners[8443]["protocol"] == "TCP"
+    assert len(declared.one("Group", "dev-control-plane-a-group")["targetGroupArns"]) == 2
+
+
+def test_a_control_plane_can_reach_itself_through_an_internal_load_balancer():
+    declared = planned("prod", api={"loadBalancer": {"type": "Internal"}})
+
+    assert declared.one("LoadBalancer", "prod-api-balancer")["internal"] is True
+    assert declared.one("TargetGroup", "prod-api-tcp")["preserveClientIp"] == "false"
+
+
+def test_a_private_zone_is_joined_to_a_new_vpc():
+    declared = planned(topology={"dns": {"type": "Private"}}, dnsZone="Z123")
+
+    association = declared.one("ZoneAssociation")
+    assert association == {"zoneId": "Z123", "vpcId": declared.of("Vpc")["dev-network-vpc"].id}
+
+
+def test_bastions_sit_behind_a_load_balancer_of_their_own():
+    declared = planned("prod")
+
+    targets = declared.of("TargetGroup")["prod-ssh-bastion"]
+    assert declared.one("Group", "prod-bastions-group")["targetGroupArns"] == [
+        targets.outputs["arn"]
+    ]
+    assert declared.one("Record", "prod-ssh-record-a")["name"] == "bastion.prod.example.com"
