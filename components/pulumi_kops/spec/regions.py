@@ -5,16 +5,16 @@ from typing import Annotated
 
 from pulumi_kops.spec.values import matching
 
-_REGION = r"[a-z]{2}(?:-gov)?-[a-z]+-[0-9]+"
+REGION = r"[a-z]{2}(?:-gov)?-[a-z]+-[0-9]+"
 
 # After the region comes a letter, or the name of a Local or Wavelength Zone.
 Zone = Annotated[
-    str, matching(rf"{_REGION}(?:[a-z]|-[a-z0-9-]+)", "an availability zone", "eu-west-1a")
+    str, matching(rf"{REGION}(?:[a-z]|-[a-z0-9-]+)", "an availability zone", "eu-west-1a")
 ]
 
 
 def region_of(zone: str) -> str:
-    match = re.match(_REGION, zone)
+    match = re.match(REGION, zone)
     return match[0] if match else zone
 
 

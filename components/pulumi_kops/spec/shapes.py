@@ -33,7 +33,8 @@ class Shape:
     def adapter(self) -> TypeAdapter[Any]:
         if not self.checks:
             return _plain_adapter(self.type, self.choices)
-        return TypeAdapter(Annotated[self.type, *self.checks])
+        annotation: Any = Annotated[self.type, *self.checks]
+        return TypeAdapter(annotation)
 
 
 @cache

@@ -54,7 +54,7 @@ class Node(NamedTuple):
         if not self.plain:
             return self.value
         loader = _Loader("")
-        tag = loader.resolve(yaml.ScalarNode, self.value, (True, False))  # type: ignore[no-untyped-call]
+        tag = loader.resolve(yaml.ScalarNode, self.value, (True, False))
         if tag.removeprefix(_TAG) not in ("null", "bool", *(("int", "float") if numbers else ())):
             return self.value
         try:
@@ -115,7 +115,7 @@ class Parser:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                reason = f"the alias {shown('*' + event.anchor)} follows no finished anchor"
+                reason = f"the alias {shown(str(event.anchor))} follows no finished anchor"
                 raise self._error(line, reason, "quote a value that starts with *")
             node, values, height = self._anchors[event.anchor]
             self._count(line, values, height)

@@ -58,7 +58,7 @@ def _read(name: str, size: int) -> bytes:
 
 
 def _files(paths: Iterable[PathLike], problems: list[Problem]) -> Iterator[tuple[str, bool]]:
-    for name in map(os.fspath, paths):
+    for name in (os.fspath(path) for path in paths):
         if name == "-" or not Path(name).is_dir():
             yield name, True
             continue

@@ -1,6 +1,5 @@
 """Subnets, their way out and their routes."""
 
-from collections import Counter
 from collections.abc import Sequence
 from ipaddress import ip_network
 
@@ -41,7 +40,7 @@ def layout_problems(subnets: Sequence[Subnet]) -> Problems:
 
 
 def _egress_problems(subnets: Sequence[Subnet]) -> Problems:
-    utilities = Counter(subnet.zone for subnet in subnets if subnet.type == "Utility")
+    open_zones = {subnet.zone for subnet in subnets if subnet.is_public}
     first_of_zone: dict[str, Subnet] = {}
     for index, subnet in enumerate(subnets):
         path = f"spec.subnets[{index}]"
@@ -60,12 +59,11 @@ def _egress_problems(subnets: Sequence[Subnet]) -> Problems:
         if (first.egress, first.public_ip) != (subnet.egress, subnet.public_ip):
             reason = f"it shares {subnet.zone}'s route table with {first.name!r}, and differs"
             yield Problem(f"{path}.egress", reason, "give both the same egress and publicIP")
-        elif first is subnet and makes_gateway and utilities[subnet.zone] != 1:
+        elif first is subnet and makes_gateway and subnet.zone not in open_zones:
             yield Problem(
                 path,
-                f"{subnet.zone} has {utilities[subnet.zone]} Utility subnets, and the NAT gateway "
-                f"of {subnet.name!r} needs exactly one",
-                "give the zone one subnet of type Utility, or set egress",
+                f"{subnet.zone} has no public subnet for the NAT gateway of {subnet.name!r}",
+                "give the zone a subnet of type Utility, or set egress",
             )
 
 

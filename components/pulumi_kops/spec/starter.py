@@ -1,0 +1,134 @@
+"""The spec that `new` prints."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pulumi_kops.spec.addresses import assign_cidrs
+from pulumi_kops.spec.documents import API_VERSION
+from pulumi_kops.spec.loading import inspect
+from pulumi_kops.spec.network import Subnet, SubnetType
+from pulumi_kops.spec.problems import Problem, SpecError, shown
+from pulumi_kops.spec.reading.sources import Source
+from pulumi_kops.spec.regions import REGION
+from pulumi_kops.spec.versions import NEWEST
+
+_NETWORK_CIDR = "172.20.0.0/16"
+_SUBNET_TYPES: tuple[SubnetType, ...] = ("Private", "Utility")
+
+_CLUSTER = """\
+# Check changes with `pulumi-kops validate`, and see what they build with `pulumi-kops plan`.
+apiVersion: {api_version}
+kind: Cluster
+metadata:
+  name: {name}
+spec:
+  kubernetesVersion: {version}
+  networking:
+    cilium: {{}}
+  topology:
+    dns:
+      type: None # or Public or Private, for records in a Route 53 zone of yours
+  api:
+    loadBalancer:
+      type: Public # or Internal, if Pulumi and kubectl run inside the VPC
+      class: Network
+  kubernetesApiAccess:
+    - 0.0.0.0/0 # narrow this to where you run Pulumi and kubectl
+  sshAccess: [] # no machine takes SSH
+  iam:
+    allowContainerRegistry: true # pull from ECR
+  cloudLabels: {{}} # AWS tags for everything that the cluster owns
+  # Ranges cannot change later. Choose ones that no network you may peer with uses.
+  networkCIDR: {network_cidr}
+  # Machines are private. Utility subnets hold load balancers, and a NAT gateway per zone.
+  subnets:
+{subnets}
+  # Each member is an encrypted EBS volume that outlives its machine.
+  etcdClusters:
+    - name: main
+      etcdMembers:
+{members}
+    - name: events
+      etcdMembers:
+{members}
+"""
+_GROUP = """\
+---
+{comment}apiVersion: {api_version}
+kind: InstanceGroup
+metadata:
+  name: {name}
+spec:
+  role: {role}
+  machineType: m6i.large
+  minSize: {least}
+  maxSize: {most}
+  subnets: [{subnets}]
+"""
+_ONE_CONTROL_PLANE = "# With one control plane the API is down while it is replaced.\n"
+
+
+def starter_spec(name: str, zones: Sequence[str], version: str | None = None) -> str:
+    zones = sorted(set(zones))
+    if problems := _zone_problems(zones):
+        raise SpecError(problems)
+    planes = zones[:3] if len(zones) >= 3 else zones[:1]
+    subnets = [
+        Subnet(name=f"{type_.lower()}-{zone}", zone=zone, type=type_)
+        for type_ in _SUBNET_TYPES
+        for zone in zones
+    ]
+    cluster = _CLUSTER.format(
+        api_version=API_VERSION,
+        name=_scalar(name),
+        version=_scalar(version or NEWEST.kubernetes),
+        network_cidr=_NETWORK_CIDR,
+        subnets="\n".join(
+            f"    - {{name: {s.name}, zone: {s.zone}, type: {s.type}, cidr: {s.cidr}}}"
+            for s in assign_cidrs(_NETWORK_CIDR, subnets)
+        ),
+        members="\n".join(
+            f"        - {{name: {zone[-1]}, instanceGroup: control-plane-{zone}}}"
+            for zone in planes
+        ),
+    )
+    comment = _ONE_CONTROL_PLANE if len(planes) == 1 else ""
+    groups = [_group(f"control-plane-{z}", "ControlPlane", [z], 1, 1, comment) for z in planes]
+    size = max(2, len(zones))
+    text = "".join([cluster, *groups, _group("nodes", "Node", zones, size, 3 * size)])
+
+    # The name and the version are checked as any spec's are.
+    _, problems = inspect([Source("", text)])
+    if errors := [replace(p, document="", line=None) for p in problems if not p.warning]:
+        raise SpecError(errors)
+    return text
+
+
+def _zone_problems(zones: Sequence[str]) -> list[Problem]:
+    fix = "list zones a to f of one region, like eu-west-1a,eu-west-1b,eu-west-1c"
+    wrong = [zone for zone in zones if not re.fullmatch(f"{REGION}[a-f]", zone)]
+    reasons = [f"{shown(zone)} is not a regular availability zone" for zone in wrong]
+    if not wrong and len(regions := {zone[:-1] for zone in zones}) != 1:
+        reasons.append(f"the zones are in {len(regions)} regions")
+    return [Problem("--zones", reason, fix) for reason in reasons]
+
+
+def _group(
+    name: str, role: str, zones: Sequence[str], least: int, most: int, comment: str = ""
+) -> str:
+    return _GROUP.format(
+        api_version=API_VERSION,
+        comment=comment,
+        name=name,
+        role=role,
+        least=least,
+        most=most,
+        subnets=", ".join(f"private-{zone}" for zone in zones),
+    )
+
+
+def _scalar(text: str) -> str:
+    """Quoted unless every YAML reader takes it for text."""
+    return text if re.fullmatch(r"[a-z][\w-]*\.[\w.-]+|\d+(\.\d+){2}", text) else json.dumps(text)
