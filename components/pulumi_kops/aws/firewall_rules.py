@@ -14,6 +14,7 @@ _ROLE_GROUPS = {
     "Node": "nodes",
     "Bastion": "bastion",
 }
+_ETCD_USUAL_PORT = 2379  # unused here, but next to the peer ports and looked for by every audit
 _IP_IN_IP_NETWORKS = ("calico", "kuberouter")
 
 
@@ -120,4 +121,8 @@ def _path_mtu_discovery(to: str, source: str) -> Iterator[FirewallRule]:
 
 def _ports_around_etcd() -> list[tuple[int, int]]:
     clients, peers = zip(*layout.ETCD_PORTS.values(), strict=True)
-    return [(1, min(peers) - 1), (max(peers) + 1, min(clients) - 1), (max(clients) + 1, 65535)]
+    return [
+        (1, _ETCD_USUAL_PORT - 1),
+        (max(peers) + 1, min(clients) - 1),
+        (max(clients) + 1, 65535),
+    ]

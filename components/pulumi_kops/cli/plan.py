@@ -21,6 +21,6 @@ def plan(
     if as_json:
         typer.echo(json.dumps({"resources": [vars(each) for each in resources]}, indent=2))
         return
-    console = Console(soft_wrap=True)
+    console = Console(width=10_000)  # the terminal wraps a long line; Rich would cut it
     console.print(tree(resources))
     console.print(f"{sum(each.id is not None for each in resources)} resources", highlight=False)

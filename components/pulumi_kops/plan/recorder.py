@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pulumi
 from google.protobuf.json_format import MessageToDict, ParseDict
@@ -41,7 +41,7 @@ class Resource:
 
 def record(program: Callable[[], object], account: Account) -> list[Resource]:
     """The resources of `program`, in the order of their URNs."""
-    monitor = _Monitor(_Lookups(account))
+    monitor = _Monitor(account)
 
     def run() -> None:
         settings.ROOT.set(None)
@@ -49,27 +49,29 @@ def record(program: Callable[[], object], account: Account) -> list[Resource]:
         pulumi.runtime.test(lambda: program() and None)()  # type: ignore[no-untyped-call]
 
     with asyncio.Runner() as runner:
-        runner.get_loop()
+        # The first error is raised; every Output that waited on it would report it again.
+        runner.get_loop().set_exception_handler(lambda _loop, _context: None)
         # The SDK keeps its settings in context variables, so each run gets its own.
         contextvars.copy_context().run(run)
     return [monitor.recorded[urn] for urn in sorted(monitor.recorded)]
 
 
-class _Lookups(mocks.Mocks):
-    def __init__(self, account: Account) -> None:
-        self._account = account
-
-    def call(self, args: mocks.MockCallArgs) -> tuple[Properties, None]:
-        return self._account.answer(args.token, args.args), None
-
-    def new_resource(self, args: mocks.MockResourceArgs) -> tuple[str | None, Properties]:
-        return args.resource_id, args.inputs
-
-
 class _Monitor(mocks.MockMonitor):
-    def __init__(self, lookups: _Lookups) -> None:
-        super().__init__(lookups)
+    """The SDK's own hides parents and dependencies, and is slow: it decodes every request."""
+
+    def __init__(self, account: Account) -> None:
+        super().__init__(cast(mocks.Mocks, None))
+        self._account = account
         self.recorded: dict[str, Resource] = {}
+
+    def Invoke(self, request: Any) -> Any:
+        question = MessageToDict(request.args)
+        if request.tok == "pulumi:pulumi:getResource":
+            resource = self.recorded[question["urn"]]
+            answer = question | {"id": resource.id, "state": resource.inputs | resource.outputs}
+        else:
+            answer = self._account.answer(request.tok, question)
+        return ParseDict({"return": answer}, resource_pb2.ResourceInvokeResponse())
 
     def RegisterResource(self, request: Any) -> Any:
         parent_types = request.parent.split("::")[2] if request.parent else _STACK
