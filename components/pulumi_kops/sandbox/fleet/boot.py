@@ -1,18 +1,23 @@
 """Follows an instance's user data to its config and its cluster's keys, as the agent would."""
 
 import base64
+import email
+import gzip
+import hashlib
 import json
-from dataclasses import dataclass
 from typing import Any
 
+import yaml
+from botocore.exceptions import ClientError
+
 from pulumi_kops import layout
+from pulumi_kops.agent import paths, records
+from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.sandbox.cloud.model import Instance
 
 
-@dataclass(frozen=True)
-class Boot:
-    bucket: str
-    config: dict[str, Any]  # `agent.config.NodeConfig`
+class CannotBoot(Exception):
+    """A real machine would never join either."""
 
 
 def has_role(instance: Instance, *roles: str) -> bool:
@@ -22,29 +27,40 @@ def has_role(instance: Instance, *roles: str) -> bool:
 class Bucket:
     def __init__(self, s3: Any) -> None:
         self._s3 = s3
-        self._boots: dict[str, Boot] = {}
+        self._configs: dict[str, NodeConfig] = {}
 
-    def boot_of(self, instance: Instance) -> Boot:
-        if instance.user_data not in self._boots:
-            self._boots[instance.user_data] = self._follow(instance)
-        return self._boots[instance.user_data]
+    def config_of(self, instance: Instance) -> NodeConfig:
+        if instance.user_data not in self._configs:
+            boot = _boot_file(instance)
+            self._fetch(boot["bucket"], boot["agent"])
+            text = self._fetch(boot["bucket"], boot["config"])
+            self._configs[instance.user_data] = records.loads(NodeConfig, text)
+        return self._configs[instance.user_data]
 
-    def keys(self, boot: Boot) -> dict[str, str]:
-        return self._read(Bucket=boot.bucket, Key=layout.KEYS_KEY)
+    def keys(self, config: NodeConfig) -> dict[str, str]:
+        return dict(json.loads(self._read(Bucket=config.cluster.bucket, Key=layout.KEYS_KEY)))
 
-    def _follow(self, instance: Instance) -> Boot:
-        """Looks for the names of what exists, and so needs no parser for the user data."""
-        text = base64.b64decode(instance.user_data).decode()
-        for bucket in (entry["Name"] for entry in self._s3.list_buckets()["Buckets"]):
-            if bucket not in text:
-                continue
-            listing = self._s3.get_paginator("list_object_versions")
-            pages = listing.paginate(Bucket=bucket, Prefix=layout.CONFIG_PREFIX)
-            for key, version in pages.search("Versions[].[Key, VersionId] || `[]`"):
-                if key in text and version in text:
-                    config = self._read(Bucket=bucket, Key=key, VersionId=version)
-                    return Boot(bucket, config)
-        raise LookupError(f"the user data of {instance.id} names no node config that exists")
+    def _fetch(self, bucket: str, stored: dict[str, str]) -> bytes:
+        content = self._read(Bucket=bucket, Key=stored["key"], VersionId=stored["version"])
+        if hashlib.sha256(content).hexdigest() != stored["sha256"]:
+            raise CannotBoot(f"{stored['key']} has the wrong checksum")
+        return content
 
-    def _read(self, **location: str) -> dict[str, Any]:
-        return dict(json.load(self._s3.get_object(**location)["Body"]))
+    def _read(self, **location: str) -> bytes:
+        try:
+            return bytes(self._s3.get_object(**location)["Body"].read())
+        except ClientError as error:
+            raise CannotBoot(f"cannot fetch {location['Key']}: {error}") from error
+
+
+def _boot_file(instance: Instance) -> dict[str, Any]:
+    data = base64.b64decode(instance.user_data)
+    if data.startswith(b"\x1f\x8b"):
+        data = gzip.decompress(data)
+    *_, own = email.message_from_bytes(data).walk()  # the user's own parts come first
+    text = own.get_payload(decode=True)
+    if isinstance(text, bytes) and text.startswith(b"#cloud-config"):
+        for file in (yaml.safe_load(text) or {}).get("write_files", []):
+            if file["path"] == paths.BOOT:
+                return dict(json.loads(file["content"]))
+    raise CannotBoot(f"the user data of {instance.id} does not start the agent")

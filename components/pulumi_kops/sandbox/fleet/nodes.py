@@ -5,7 +5,7 @@ import datetime
 
 from pulumi_kops import layout
 from pulumi_kops.sandbox.cloud.model import Instance
-from pulumi_kops.sandbox.fleet.boot import Bucket
+from pulumi_kops.sandbox.fleet.boot import Bucket, CannotBoot
 from pulumi_kops.sandbox.kubeclient import Client, Manifest, NotFound
 
 _ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
@@ -26,8 +26,8 @@ class Nodes:
         for instance in instances:
             if instance.id not in self._registered:
                 try:
-                    version = bucket.boot_of(instance).config["kubernetes_version"]
-                except LookupError as error:  # this machine never joins; the others do
+                    version = bucket.config_of(instance).kubernetes_version
+                except CannotBoot as error:  # this machine never joins; the others do
                     failures.append(error)
                     continue
                 client.request("POST", "/api/v1/nodes", node_of(instance, version))

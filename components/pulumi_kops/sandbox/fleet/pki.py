@@ -39,7 +39,9 @@ def issue(subject: str, authority: KeyPair | None = None, hosts: Sequence[str] =
         builder = builder.add_extension(extension, critical=False)
     builder = builder.add_extension(x509.BasicConstraints(not authority, None), critical=True)
     pem = serialization.Encoding.PEM
-    plain = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    plain = key.private_bytes(
+        pem, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+    )
     return KeyPair(builder.sign(signer, hashes.SHA256()).public_bytes(pem).decode(), plain.decode())
 
 

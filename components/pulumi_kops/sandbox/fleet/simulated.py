@@ -8,10 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pulumi_kops import layout
+from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.sandbox.cloud.client import Cloud
 from pulumi_kops.sandbox.cloud.model import Instance, Inventory, Target
 from pulumi_kops.sandbox.fleet.apiserver import ApiServer, api_server
-from pulumi_kops.sandbox.fleet.boot import Boot, Bucket, has_role
+from pulumi_kops.sandbox.fleet.boot import Bucket, CannotBoot, has_role
 from pulumi_kops.sandbox.fleet.dns import point_record
 from pulumi_kops.sandbox.fleet.nodes import Nodes
 from pulumi_kops.sandbox.fleet.pki import KeyPair
@@ -110,25 +111,20 @@ class _Cluster:
         self._processes.close()
 
     def _run(self, control_planes: list[Instance], instances: list[Instance]) -> None:
-        boot = self._bucket.boot_of(control_planes[-1])
+        config = self._bucket.config_of(control_planes[-1])
         if not self._volumes:
-            raise LookupError(f"{self._name} has no etcd volume")
-        self.server = self.server or self._processes.enter_context(self._start(boot))
-        self.api_port = boot.config["cluster"]["api_port"]
-        if (record := boot.config.get("api_record")) and self._published != (
-            record,
-            control_planes,
-        ):
-            point_record(self._cloud, record, control_planes)
-            self._published = (record, control_planes)
+            raise CannotBoot(f"{self._name} has no etcd volume")
+        self.server = self.server or self._processes.enter_context(self._start(config))
+        self.api_port = config.cluster.api_port
+        if config.api_record and self._published != (config.api_record, control_planes):
+            point_record(self._cloud, config.api_record, control_planes)
+            self._published = (config.api_record, control_planes)
         self._nodes.sync(self.server.client, instances, self._bucket)
         self.failure = ""
 
-    def _start(self, boot: Boot) -> contextlib.AbstractContextManager[ApiServer]:
-        keys, kubeadm = (
-            self._bucket.keys(boot),
-            boot.config["control_plane"]["cluster_configuration"],
-        )
+    def _start(self, config: NodeConfig) -> contextlib.AbstractContextManager[ApiServer]:
+        assert config.control_plane is not None
+        keys, kubeadm = self._bucket.keys(config), config.control_plane.cluster_configuration
         return api_server(
             self._settings,
             name=self._name,

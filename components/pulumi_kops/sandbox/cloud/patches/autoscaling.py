@@ -1,5 +1,6 @@
 """The settings of a group, and of its hooks, that moto forgets."""
 
+import copy
 from typing import Any
 
 from moto.autoscaling.responses import AutoScalingResponse
@@ -59,7 +60,9 @@ def _update(self: Any, original: Method) -> Any:
     """moto drops the mixed instances policy in every update that does not repeat it."""
     given, group = self._get_params(), _group(self)
     if group and group.mixed_instances_policy and "LaunchTemplate" not in given:
-        given.setdefault("MixedInstancesPolicy", group.mixed_instances_policy)
+        kept = copy.deepcopy(group.mixed_instances_policy)
+        del kept["LaunchTemplate"]["LaunchTemplateSpecification"]["LaunchTemplateName"]
+        given.setdefault("MixedInstancesPolicy", kept)
     result = original(self)
     _keep_settings(self)
     return result

@@ -75,6 +75,17 @@ def _launch(group: Any, subnet_id: str, group_tags: dict[str, str]) -> Any:
     return instance
 
 
+@around(FakeAutoScalingGroup, "set_desired_capacity")
+def _reach_the_whole_capacity(self: Any, original: Method, capacity: int | None) -> None:
+    """moto rounds the on-demand and the spot share down, and so launches too few."""
+    policy = self.mixed_instances_policy
+    self.mixed_instances_policy = policy and policy | {"InstancesDistribution": {}}
+    try:
+        original(self, capacity)
+    finally:
+        self.mixed_instances_policy = policy
+
+
 def _launched_from(self: Any) -> Any:
     """moto reports the template's default version, which would hide outdated instances."""
     return getattr(self.instance, "launched_from", None)

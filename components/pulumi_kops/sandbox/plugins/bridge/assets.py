@@ -1,6 +1,5 @@
 """Terraform takes a file's path where Pulumi takes an asset."""
 
-import hashlib
 from pathlib import Path
 
 from pulumi_kops.sandbox.plugins.cache import cached
@@ -17,8 +16,8 @@ def as_paths(inputs: Properties, folder: Path) -> Properties:
 def _store(asset: Asset, folder: Path) -> Path:
     if asset.fields.get("uri"):
         raise ProviderError("the sandbox does not download remote assets; use a FileAsset")
-    source = asset.fields.get("path")
-    content = Path(source).read_bytes() if source else asset.fields.get("text", "").encode()
-    path = folder / hashlib.sha256(content).hexdigest()
-    cached(path, lambda: content)
+    source, text = asset.fields.get("path"), asset.fields.get("text")
+    path = folder / asset.fields["hash"]
+    if source or text is not None:  # the engine leaves the content out when it asks for a diff
+        cached(path, lambda: Path(source).read_bytes() if source else str(text).encode())
     return path

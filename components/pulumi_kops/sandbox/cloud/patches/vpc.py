@@ -1,0 +1,75 @@
+"""IPv6 subnets, and security group rules as resources of their own."""
+
+from typing import Any
+
+from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
+from moto.ec2.models.subnets import Subnet
+from moto.ec2.responses.subnets import Subnets
+
+from pulumi_kops.sandbox.cloud.patches import Method, around, define
+
+_HOSTNAME_OPTIONS = {
+    "PrivateDnsHostnameTypeOnLaunch": "HostnameType",
+    "EnableResourceNameDnsAAAARecordOnLaunch.Value": "EnableResourceNameDnsAAAARecord",
+}
+_PROTOCOLS_WITH_PORTS = ("tcp", "udp", "6", "17")
+_COUNT = "available_ip_address_count"
+
+
+def _associated_blocks(self: Any) -> list[Any]:
+    """moto nests each association's state once too often."""
+    blocks = self.ipv6_cidr_block_associations.values()
+    return [block for block in blocks if block["ipv6CidrBlockState"]["State"] == "associated"]
+
+
+define(Subnet, "ipv6_cidr_block_association_set")(property(_associated_blocks))
+
+
+@around(Subnet, "get_filter_value")
+def _filter_by_association(self: Any, original: Method, name: str, *args: Any) -> Any:
+    if name == "ipv6-cidr-block-association.association-id":
+        return list(self.ipv6_cidr_block_associations)
+    return original(self, name, *args)
+
+
+@around(Subnets, "modify_subnet_attribute")
+def _modify_dns_settings(self: Any, original: Method) -> Any:
+    subnet = self.ec2_backend.get_subnet(self._get_param("SubnetId"))
+    for parameter, option in _HOSTNAME_OPTIONS.items():
+        if (value := self._get_param(parameter)) is not None:
+            subnet.private_dns_name_options_on_launch[option] = value
+    if (value := self._get_param("EnableDns64.Value")) is not None:
+        subnet.enable_dns64 = value
+    return original(self)
+
+
+@around(SecurityGroupRule, "__init__")
+def _default_to_all_ports(self: Any, original: Method, *args: Any, **options: Any) -> None:
+    """moto insists on ports even for a protocol that has none, such as IP-in-IP."""
+    if len(args) >= 5 and str(args[1]).lower() not in _PROTOCOLS_WITH_PORTS:
+        args = (*args[:3], *(-1 if port is None else port for port in args[3:5]), *args[5:])
+    original(self, *args, **options)
+
+
+@around(SecurityGroupBackend, "modify_security_group_rules")
+def _modify_rules_without_ports(self: Any, original: Method, group_id: str, rules: Any) -> None:
+    for rule in rules.values():
+        if str(rule.get("IpProtocol")).lower() not in _PROTOCOLS_WITH_PORTS:
+            rule.setdefault("FromPort", -1)
+            rule.setdefault("ToPort", -1)
+    original(self, group_id, rules)
+
+
+def _description(self: Any) -> Any:
+    return self.ip_range.get("Description") or self.source_group.get("Description")
+
+
+define(SecurityGroupRule, "description")(property(_description))
+
+
+def _available_ipv4_addresses(self: Any, count: Any = vars(Subnet)[_COUNT]) -> int:
+    """moto counts an IPv6-only subnet's addresses, which overflows the API's integer."""
+    return 0 if self.ipv6_native else int(count.fget(self))
+
+
+define(Subnet, _COUNT)(property(_available_ipv4_addresses))
