@@ -94,6 +94,14 @@ def _launched_from(self: Any) -> Any:
 define(InstanceState, "launch_template")(property(_launched_from))
 
 
+@around(AutoScalingBackend, "detach_instances")
+def _deregister_detached(self: Any, original: Method, name: str, ids: list[str], *args: Any) -> Any:
+    activities = original(self, name, ids, *args)
+    for arn in self.autoscaling_groups[name].target_group_arns:
+        self.elbv2_backend.deregister_targets(arn, [{"Id": instance_id} for instance_id in ids])
+    return activities
+
+
 @around(AutoScalingBackend, "notify_terminate_instances")
 def _register_replacements(self: Any, original: Method, instance_ids: list[str]) -> None:
     original(self, instance_ids)

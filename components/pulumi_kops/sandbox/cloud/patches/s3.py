@@ -1,11 +1,27 @@
 """Buckets."""
 
+import json
+from types import SimpleNamespace
 from typing import Any
 
 import xmltodict
+from moto.s3.models import FakeBucket
 from moto.s3.responses import S3Response
 
 from pulumi_kops.sandbox.cloud.patches import Method, around
+
+_WITHOUT_TLS = {"Bool": {"aws:SecureTransport": "false"}}
+
+
+@around(FakeBucket, "get_permission")
+def _count_requests_as_secure(self: Any, original: Method, action: str, resource: str) -> Any:
+    """moto ignores conditions, so a policy that only demands TLS would deny everything."""
+    document = json.loads(self.policy or "{}")
+    if not isinstance(statements := document.get("Statement"), list):
+        return original(self, action, resource)
+    kept = [statement for statement in statements if statement.get("Condition") != _WITHOUT_TLS]
+    policy = json.dumps(document | {"Statement": kept}).encode()
+    return original(SimpleNamespace(policy=policy), action, resource)
 
 
 @around(S3Response, "_bucket_response_put")
