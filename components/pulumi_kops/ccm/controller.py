@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, InstanceOf, PlainValidator
 
 from pulumi_kops.ccm.provider import CloudProvider, Context
 from pulumi_kops.ccm.settings import Problem, Settings
-from pulumi_kops.ccm.values import Credential, Json, Output, Scalar, Text
+from pulumi_kops.ccm.values import Credential, Json, Name, Output, Scalar, Text
 
 SYSTEM_NAMESPACE = "kube-system"
 _ENDPOINT = re.compile(r"(?:\[(?P<v6>[0-9a-fA-F:]+)\]|(?P<host>[\w.-]+)):(?P<port>\d{1,5})")
@@ -37,12 +37,6 @@ def _ranges(value: Text) -> Text:
     return value
 
 
-def _name(value: Text) -> Text:
-    if isinstance(value, str) and not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", value):
-        raise ValueError(f"{value!r} is not a namespace; use a-z, 0-9 and '-', at most 63")
-    return value
-
-
 Scalars = Mapping[str, Annotated[Scalar, PlainValidator(_scalar)]]
 
 
@@ -63,9 +57,9 @@ class Controller(Settings):
     tolerations: Sequence[Json] = ()
     pod_annotations: Mapping[str, Text] = {}
 
-    host_namespace: Annotated[Text, AfterValidator(_name)] | None = None
+    host_namespace: Name | None = None
     kubeconfig: Credential = None
-    kubeconfig_secret: Text | None = None
+    kubeconfig_secret: Name | None = None
 
     @property
     def hosted(self) -> bool:
@@ -77,7 +71,9 @@ class Controller(Settings):
 
     @property
     def context(self) -> Context:
-        return Context(self.cluster_name, self.hosted, self.routes)
+        minor = self.cloud.minor(self.kubernetes_version)
+        release = minor if self.image is None else None
+        return Context(self.cluster_name, self.hosted, self.routes, release)
 
     @property
     def chosen_image(self) -> Text:
@@ -99,7 +95,6 @@ class Controller(Settings):
         return str(self.flags.get(flag, default)).lower() in ("true", "t", "1")
 
     def problems(self) -> Iterator[Problem]:
-        self.cloud.minor(self.kubernetes_version)
         if self.routes and self.pod_cidr is None:
             yield "pod_cidr", "is required with routes"
         yield from self._flag_problems()

@@ -1,5 +1,6 @@
 """All of a cloud controller's objects as plain data, keyed by their role."""
 
+import base64
 import hashlib
 import json
 from collections.abc import Mapping
@@ -31,12 +32,7 @@ def secrets(controller: Controller) -> dict[str, Json]:
         "kubeconfig": {KUBECONFIG_KEY: controller.kubeconfig},
     }
     filled = present({role: present(data) for role, data in contents.items()})
-    return {
-        role: make(
-            "Secret", cloud.object_name, None, controller.namespace, immutable=True, stringData=data
-        )
-        for role, data in filled.items()
-    }
+    return {role: _secret(controller, content) for role, content in filled.items()}
 
 
 def manifests(controller: Controller, secret_names: Mapping[str, Text]) -> Manifests:
@@ -71,6 +67,13 @@ def manifests(controller: Controller, secret_names: Mapping[str, Text]) -> Manif
     return Manifests(served, running)
 
 
+def _secret(controller: Controller, content: Mapping[str, Text]) -> Json:
+    # Not stringData, whose fields server-side apply cannot track.
+    data = {key: derive(_base64, text) for key, text in content.items()}
+    app = controller.cloud.object_name
+    return make("Secret", app, None, controller.namespace, immutable=True, data=data)
+
+
 def _deployment(controller: Controller, sources: Sources) -> Json:
     name = controller.cloud.object_name
     # On a control plane the old pod holds the port, so it goes first. Recreate would do that too,
@@ -88,6 +91,10 @@ def _deployment(controller: Controller, sources: Sources) -> Json:
         "template": {"metadata": metadata, "spec": pod_spec(controller, sources)},
     }
     return make("Deployment", name, name, controller.namespace, spec=spec)
+
+
+def _base64(text: object) -> str:
+    return base64.b64encode(str(text).encode()).decode()
 
 
 def _digest(files: object) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from pulumi_kops.ccm.settings import CloudControllerError, Problem, Settings
-from pulumi_kops.ccm.values import Json, Scalar, Text
+from pulumi_kops.ccm.values import Json, Name, Scalar, Text
 
 CONFIG_DIR = "/etc/kubernetes/cloud"
 _VERSION = re.compile(r"[vV]?(\d+\.\d+)(\.\d+)?([-+][0-9A-Za-z.+-]+)?")
@@ -19,6 +19,8 @@ class Context:
     cluster_name: Text | None
     hosted: bool
     routes: bool
+    release: str | None
+    """The Kubernetes minor that selects the image; None if the user names an image."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class CloudProvider(Settings):
     required: ClassVar[Sequence[str]] = ()
     """Fields that a config file in the Secret needs, unless that Secret already exists."""
 
-    secret_name: Text | None = None
+    secret_name: Name | None = None
     """An existing Secret in the controller's namespace, in place of credentials."""
 
     @property

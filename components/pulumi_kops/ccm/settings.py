@@ -1,8 +1,8 @@
 """Typed settings whose errors name the provider and the field, and never show a value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -39,6 +39,15 @@ class Settings(BaseModel):
     def problems(self) -> Iterator[Problem]:
         """What is wrong with settings that each have the right type."""
         yield from ()
+
+    @classmethod
+    def is_credential(cls, name: str) -> bool:
+        return name in cls.model_fields and not cls.model_fields[name].repr
+
+    @classmethod
+    def is_list(cls, name: str) -> bool:
+        field = cls.model_fields.get(name)
+        return field is not None and get_origin(field.annotation) is Sequence
 
     @classmethod
     def _provider_name(cls, values: dict[str, Any]) -> str:

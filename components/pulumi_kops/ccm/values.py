@@ -1,9 +1,10 @@
 """Values that may not be known yet, handled without importing Pulumi."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
 
-from pydantic import Field, PlainValidator
+from pydantic import AfterValidator, Field, PlainValidator
 
 Data = TypeVar("Data")
 Json: TypeAlias = dict[str, Any]
@@ -13,10 +14,9 @@ Json: TypeAlias = dict[str, Any]
 class Output(Protocol):
     """The part of `pulumi.Output` that is used here."""
 
-    def apply(self, func: Callable[[Any], Any]) -> Any: ...
+    def apply(self, func: Any, /) -> Any: ...
 
-    @staticmethod
-    def from_input(val: Any) -> "Output": ...
+    def from_input(self, val: Any, /) -> Any: ...
 
 
 def _text(value: object) -> str | Output:
@@ -27,9 +27,20 @@ def _text(value: object) -> str | Output:
     return value
 
 
+def _object_name(value: str | Output) -> str | Output:
+    if isinstance(value, str) and not is_object_name(value):
+        raise ValueError("is not a Kubernetes name; use only a-z, 0-9, '-' and '.'")
+    return value
+
+
 Text: TypeAlias = Annotated[str | Output, PlainValidator(_text)]
+Name: TypeAlias = Annotated[Text, AfterValidator(_object_name)]
 Credential: TypeAlias = Annotated[Text | None, Field(repr=False)]
 Scalar: TypeAlias = bool | int | str | Output
+
+
+def is_object_name(text: str) -> bool:
+    return len(text) <= 253 and re.fullmatch(r"[a-z0-9]((\.|-*)[a-z0-9])*", text) is not None
 
 
 def derive(compute: Callable[[Data], str], data: Data) -> Text:

@@ -9,6 +9,7 @@ from pulumi_kops.ccm.settings import Problem
 from pulumi_kops.ccm.values import Credential, Json, Scalar, Text
 
 _TOKEN_DIR = "/var/run/secrets/amazonaws.com"
+_WITHOUT_NLB_GROUPS = ("1.30", "1.31", "1.32", "1.33", "1.34")
 
 
 class Aws(CloudProvider):
@@ -52,10 +53,12 @@ class Aws(CloudProvider):
     disable_security_group_ingress: bool | None = None
     elb_security_group: Text | None = None
     nlb_security_group_mode: Literal["Managed"] | None = None
-    """Controllers before v1.35 ignore this."""
 
     def conflicts(self, context: Context) -> Iterator[Problem]:
         yield from super().conflicts(context)
+        if self.nlb_security_group_mode and context.release in _WITHOUT_NLB_GROUPS:
+            reason = f"older controllers ignore it; set image to {self.image('1.35')} or newer"
+            yield "nlb_security_group_mode", reason
         # Upstream takes the VPC and the subnet only together with a cluster id.
         if context.hosted or self.vpc_id is not None or self.subnet_id is not None:
             reason = "is required " + ("when hosted" if context.hosted else "to choose the VPC")

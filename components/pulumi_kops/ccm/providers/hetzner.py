@@ -66,7 +66,8 @@ class Hetzner(CloudProvider):
             "HCLOUD_LOAD_BALANCERS_LOCATION": self.load_balancer_location,
             "HCLOUD_LOAD_BALANCERS_NETWORK_ZONE": self.load_balancer_network_zone,
             "HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP": self.load_balancer_private_ip,
-            # Its metrics are unauthenticated, and a machine's address is often public.
+            # Its metrics are unauthenticated, and a machine's address is often public. (v1.26,
+            # for Kubernetes 1.30, does not know this variable.)
             "HCLOUD_METRICS_ADDRESS": None if context.hosted else "127.0.0.1:8233",
         }
 

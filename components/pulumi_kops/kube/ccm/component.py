@@ -1,6 +1,5 @@
 """The component that installs a cloud controller manager."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
@@ -12,7 +11,7 @@ from pulumi_kops.ccm.controller import Controller
 from pulumi_kops.ccm.manifests import manifests, secrets
 from pulumi_kops.ccm.provider import CloudProvider
 from pulumi_kops.ccm.settings import CloudControllerError
-from pulumi_kops.ccm.values import Json
+from pulumi_kops.ccm.values import Json, is_object_name
 
 _RESOURCES: Mapping[str, Callable[..., Any]] = {
     "ClusterRole": k8s.rbac.v1.ClusterRole,
@@ -93,13 +92,13 @@ class CloudControllerManager(pulumi.ComponentResource):
                 children[role] = _resource(f"{name}-{role}", manifest, options)
 
         declare(secrets(controller), host)
-        objects = manifests(controller, {role: s.metadata["name"] for role, s in children.items()})
+        objects = manifests(controller, {role: s.metadata.name for role, s in children.items()})
         declare(objects.served, None)
         declare(objects.running, host)
 
         metadata = children["deployment"].metadata
-        self.deployment_name = metadata["name"]
-        self.namespace = metadata["namespace"]
+        self.deployment_name = metadata.name
+        self.namespace = metadata.namespace
         self.image = pulumi.Output.from_input(controller.chosen_image).apply(str)
         self.register_outputs(
             {
@@ -126,7 +125,7 @@ def _checked(name: str, args: CloudControllerManagerArgs) -> Controller:
         problems.append(("hosted.namespace", "is required"))
     if hosted is not None and not isinstance(host, pulumi.ProviderResource):
         problems.append(("hosted.provider", "is required: the host cluster's Kubernetes provider"))
-    if secrets(controller) and not re.fullmatch(r"[a-z0-9]((\.|-*)[a-z0-9])*", name):
+    if secrets(controller) and not is_object_name(name):
         problems.append(("name", f"{name!r} also names a Secret; use only a-z, 0-9, '-' and '.'"))
     if problems:
         raise CloudControllerError(controller.cloud.name, problems)
@@ -135,6 +134,4 @@ def _checked(name: str, args: CloudControllerManagerArgs) -> Controller:
 
 def _resource(name: str, manifest: Json, opts: pulumi.ResourceOptions) -> Any:
     inputs = {to_snake(key): value for key, value in manifest.items()}
-    if "string_data" in inputs:
-        inputs["string_data"] = pulumi.Output.secret(inputs["string_data"])
     return _RESOURCES[manifest["kind"]](name, opts=opts, **inputs)
