@@ -66,7 +66,7 @@ class Client:
             response = self._pool.request(
                 method,
                 self._server + path + (f"?{urlencode(query)}" if query else ""),
-                body=None if body is None else json.dumps(body),
+                body=None if body is None else json.dumps(body, ensure_ascii=False).encode(),
                 headers=self._headers | {"Content-Type": content_type},
             )
         except urllib3.exceptions.HTTPError as error:
