@@ -11,6 +11,7 @@ from semver import Version
 from pulumi_kops import layout
 from pulumi_kops.spec.addresses import assign_cidrs
 from pulumi_kops.spec.base import Model
+from pulumi_kops.spec.channels import Channel, read_channel
 from pulumi_kops.spec.documents import Cluster, Document, InstanceGroup, Keyset, SSHCredential
 from pulumi_kops.spec.etcd import EtcdMemberSpec
 from pulumi_kops.spec.images import default_image
@@ -36,6 +37,8 @@ class Spec:
     objects: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
     """Kubernetes objects that came with the spec."""
     warnings: Sequence[Problem] = field(default=(), repr=False, compare=False)
+    folder: str = field(default=".", repr=False, compare=False)
+    """Where the path of a channel file starts."""
 
     def __post_init__(self) -> None:
         for name in ("instance_groups", "ssh_credentials", "keysets", "objects", "warnings"):
@@ -68,6 +71,10 @@ class Spec:
     @property
     def release(self) -> Release:
         return release_of(self.kubernetes_version)
+
+    @cached_property
+    def channel(self) -> Channel:
+        return read_channel(self.cluster.spec.channel, self.folder)
 
     # Addresses
 
@@ -205,7 +212,11 @@ class Spec:
 
     def image_of(self, group: InstanceGroup) -> str:
         architecture = group.spec.architecture
-        return group.spec.image or default_image(architecture, self.partition, self.release)
+        return (
+            group.spec.image
+            or self.channel.image(self.kubernetes_version, architecture)
+            or default_image(architecture, self.partition, self.release)
+        )
 
     def node_labels(self, group: InstanceGroup) -> dict[str, str]:
         role_labels = dict.fromkeys(ROLE_LABELS[group.spec.role], "")

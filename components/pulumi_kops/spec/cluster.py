@@ -19,6 +19,7 @@ from pulumi_kops.spec.states import (
     Unsupported,
     When,
     each,
+    equals,
     replace_with,
 )
 from pulumi_kops.spec.values import (
@@ -58,7 +59,7 @@ def _is_too_old(version: Any) -> bool:
 class ClusterSpec(MachineSettings, AddonSettings):
     kubernetes_version: Annotated[str, checked(release_of)]
     channel: str = "stable"
-    """Gives the default images: `stable` is built in; or `none`, or a kOps channel file."""
+    """Gives the default images: `stable` (built in), `none`, or a channel's path or URL."""
     cloud_provider: Literal["aws"] = "aws"
     cloud_labels: Mapping[str, str] = {}
     """AWS tags for everything that the cluster owns."""
@@ -121,6 +122,7 @@ class ClusterSpec(MachineSettings, AddonSettings):
             migration=replace_with(NEWEST.kubernetes),
             plannable=False,
         ),
+        "channel": NoEffect("the one built-in channel is stable", when=equals("alpha")),
         "cloudProvider": OTHER_CLOUD,
         **each(
             "configBase configStore keyStore secretStore",

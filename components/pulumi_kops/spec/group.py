@@ -83,7 +83,10 @@ _Process = Literal[
     "ReplaceUnhealthy",
     "ScheduledActions",
 ]
-_DEAD_IMAGES = r"(?i)^(kope\.io|383156758163|coreos\.com|595879546273)/|xenial|bionic|focal|jessie|stretch|buster"  # noqa: E501
+_UNFIT_IMAGES = (
+    r"(?i)^(kope\.io|383156758163|coreos\.com|595879546273|flatcar|075585003325)/|amzn2-ami"
+    r"|ubuntu-(xenial|bionic|focal)|debian-(jessie|stretch|buster|bullseye|9|10|11)\b"
+)
 
 
 class InstanceMetadata(Model):
@@ -165,11 +168,11 @@ class InstanceGroupSpec(GroupMachineSettings, GroupAddonSettings):
 
     states: ClassVar[States] = {
         "image": Retired(
-            "this image is too old to run a supported Kubernetes",
+            "this image is out of support, or lacks the Python 3.10 that machines need",
             "delete the key to take the default Ubuntu",
             when=When(
-                "kope.io, CoreOS, Ubuntu before 22.04 or Debian before 11",
-                lambda value: bool(re.search(_DEAD_IMAGES, str(value))),
+                "kope.io, CoreOS, Flatcar, Amazon Linux 2, Ubuntu before 22.04, Debian before 12",
+                lambda value: bool(re.search(_UNFIT_IMAGES, str(value))),
             ),
         ),
         "role": Unsupported(

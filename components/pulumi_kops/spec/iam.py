@@ -10,7 +10,8 @@ from pulumi_kops.spec.labels import Role, role_named
 from pulumi_kops.spec.states import Implied, Retired, States, equals, unsupported
 from pulumi_kops.spec.values import Arn, DnsName, Policy, matching
 
-POLICY_KEYS: dict[Role, str] = {
+PolicyKey = Literal["master", "apiserver", "node", "bastion"]
+POLICY_KEYS: dict[Role, PolicyKey] = {
     "ControlPlane": "master",
     "APIServer": "apiserver",
     "Node": "node",
@@ -19,7 +20,7 @@ POLICY_KEYS: dict[Role, str] = {
 
 # The keys of `additionalPolicies` and `externalPolicies`, whichever way the role was spelt.
 PolicyRole = Annotated[
-    Literal["master", "apiserver", "node", "bastion"],
+    PolicyKey,
     BeforeValidator(lambda text: POLICY_KEYS.get(role_named(text), text)),
 ]
 

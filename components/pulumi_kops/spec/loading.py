@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -11,10 +12,12 @@ from pulumi_kops.spec.cluster import OTHER_CLOUD
 from pulumi_kops.spec.documents import API_VERSION, KINDS, Document, title_of
 from pulumi_kops.spec.problems import Problem, SpecError
 from pulumi_kops.spec.reading import kinds
-from pulumi_kops.spec.reading.builder import Builder
+from pulumi_kops.spec.reading.builder import Builder, TooManyErrors
 from pulumi_kops.spec.reading.nodes import Node, Parser
 from pulumi_kops.spec.reading.sources import PathLike, Source, read_sources
 from pulumi_kops.spec.rules import group_problems, spec_problems
+
+MAX_ERRORS = 1000
 
 
 def load(*paths: PathLike) -> Spec:
@@ -53,7 +56,9 @@ def _accepted(spec: Spec | None, problems: list[Problem]) -> Spec:
     errors = [problem for problem in problems if not problem.warning]
     if errors or spec is None:
         raise SpecError(errors)
-    return replace(spec, warnings=problems)
+    warned = replace(spec, warnings=problems)
+    vars(warned)["channel"] = spec.channel  # what was checked, and no second download
+    return warned
 
 
 def _read(paths: Iterable[PathLike]) -> tuple[Spec | None, list[Problem]]:
@@ -67,8 +72,12 @@ def inspect(
 ) -> tuple[Spec | None, list[Problem]]:
     """As much of the spec as can be read, and all its problems in the order of the files."""
     reading = _Reading(unreadable)
-    for source in sources:
-        reading.add(source)
+    try:
+        for source in sources:
+            reading.add(source)
+    except TooManyErrors:
+        reason = f"reading stopped after {MAX_ERRORS} errors"
+        return None, [*reading.problems, Problem("", reason, "correct these, and run it again")]
     spec = reading.finish(", ".join(source.name for source in sources[:3]))
     # Another cloud's zones, images and machine types would only bury the cause.
     if other_cloud := [p for p in reading.problems if p.reason == OTHER_CLOUD.reason]:
@@ -86,6 +95,7 @@ class _Reading:
         self._builders: dict[str, Builder] = {}
         self._documents: dict[str, list[Any]] = {kind: [] for kind in KINDS}
         self._objects: list[Any] = []
+        self._errors = 0
 
     def add(self, source: Source) -> None:
         try:
@@ -110,8 +120,11 @@ class _Reading:
         kind, name = node.text_at("kind"), node.text_at("metadata", "name")
         title = title_of(kind, name or ("admin" if kind == "SSHCredential" else ""))
         builder = Builder(file, title, node, KINDS[kind])
-        document = builder.build()
-        self.problems += builder.problems
+        try:
+            document = builder.build(MAX_ERRORS - self._errors)
+        finally:
+            self.problems += builder.problems
+        self._errors += builder.errors
         self._gaps |= builder.gaps
         if document is None:
             self._gaps.add(kind)
@@ -124,7 +137,8 @@ class _Reading:
     def finish(self, files: str) -> Spec | None:
         clusters, groups, credentials, keysets = self._documents.values()
         if clusters:
-            spec = Spec(clusters[0], groups, credentials, keysets, self._objects)
+            folder = str(Path(self._builders["Cluster"].file).parent)
+            spec = Spec(clusters[0], groups, credentials, keysets, self._objects, folder=folder)
             self.problems += self._located(spec_problems(spec, self._gaps))
             return spec
         if "Cluster" not in self._gaps:

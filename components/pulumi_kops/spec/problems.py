@@ -59,7 +59,7 @@ class Problem:
     def __str__(self) -> str:
         advice = f"{self.reason}. Fix: {self.fix}{'' if self.fix.endswith('?') else '.'}"
         parts = (self.place, "warning" if self.warning else "", advice)
-        return ": ".join(filter(None, parts))
+        return printable(": ".join(filter(None, parts)))
 
 
 class SpecError(KopsError):
@@ -85,6 +85,11 @@ class Invalid(ValueError):
 def shown(text: str) -> str:
     """A user's text, quoted and short enough for a message."""
     return repr(text if len(text) <= 120 else f"{text[:117]}...")
+
+
+def printable(text: str) -> str:
+    """One line, which a user's text cannot use to steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def one_of(choices: Iterable[object]) -> str:

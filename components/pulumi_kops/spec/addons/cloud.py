@@ -23,8 +23,6 @@ class CloudControllerManager(Model):
     log_level: Count | None = None
     cpu_request: Quantity | None = None
     cloud_provider: Literal["aws"] = "aws"
-    master: str | None = None
-    """The API server's address."""
     cluster_name: str | None = None
     cluster_cidr: Annotated[Cidr | None, key("clusterCIDR")] = None
     allocate_node_cidrs: Annotated[bool | None, key("allocateNodeCIDRs")] = None
@@ -42,6 +40,7 @@ class CloudControllerManager(Model):
         "useServiceAccountCredentials": NoEffect(
             "the controller runs under one service account, with only the rights that it needs"
         ),
+        "master": NoEffect("the controller reaches the API server through its own machine"),
         "azureNodeManagerImage": NoEffect("it is for Azure"),
     }
 

@@ -1,5 +1,6 @@
 """What machines download, and extra user data."""
 
+import re
 from typing import Annotated, Literal
 
 from pulumi_kops.spec.base import Model
@@ -15,6 +16,16 @@ class Assets(Model):
     """Takes the place of each image's registry host."""
     container_registry: str | None = None
     """Holds every image, under its path with `-` for `/`."""
+
+    def mirrored(self, image: str) -> str:
+        """Where an image is pulled from, by kOps' rules."""
+        if proxy := self.container_proxy:
+            path = re.sub(r"^(localhost|[^/]*[.:][^/]*)/", "", image)
+            return f"{proxy.rstrip('/')}/{path}"
+        registry = self.container_registry
+        if registry and not image.startswith(f"{registry}/"):
+            return f"{registry}/{image.removeprefix('registry.k8s.io/').replace('/', '-')}"
+        return image
 
 
 class UserData(Model):

@@ -19,6 +19,10 @@ _UNREADABLE: Any = object()
 _UNSET: Any = object()
 
 
+class TooManyErrors(Exception):
+    pass
+
+
 class Builder:
     """Builds one document. What it cannot read is left out, and noted in `gaps`."""
 
@@ -27,12 +31,14 @@ class Builder:
         self.problems: list[Problem] = []
         self.gaps: set[str] = set()
         """The keys, by bare name, that have lost their value or a part of it."""
+        self.errors = self._most_errors = 0
         self._model = model
         self._faulty_paths: set[str] = set()
         self._positions: dict[str, list[int]] = {}  # of the items kept in a list that lost some
 
-    def build(self) -> Any:
-        """The document, or None if too little of it can be read."""
+    def build(self, most_errors: int) -> Any:
+        """The document, or None if too little of it can be read. May raise `TooManyErrors`."""
+        self._most_errors = most_errors
         document = self._value(Shape(self._model), self.root, "")
         return None if document is _UNREADABLE else document
 
@@ -53,6 +59,9 @@ class Builder:
         self.problems.append(replace(problem, document=self.title, file=self.file, line=node.line))
         if problem.path and not (problem.warning or problem.plannable):
             self._faulty_paths.add(problem.path)
+        self.errors += not problem.warning
+        if self.errors > self._most_errors:
+            raise TooManyErrors
         return _UNREADABLE
 
     def _value(self, shape: Shape, node: Node, path: str) -> Any:

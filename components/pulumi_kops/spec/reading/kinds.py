@@ -7,6 +7,7 @@ from pulumi_kops.spec.problems import Problem, closest, one_of, shown
 from pulumi_kops.spec.reading.nodes import Node
 from pulumi_kops.spec.reading.sources import Source
 
+V1ALPHA1_IS_RETIRED = "v1alpha1 is retired"
 _GROUPS = ("kops.k8s.io", "kops")
 
 
@@ -50,7 +51,7 @@ def header_problem(node: Node, source: Source) -> Problem | None:
         reason = f"{shown(kind)} is not a kind of kOps document" if kind else "this key is required"
         return problem("kind", reason, f"write {closest(kind, KINDS) or one_of(KINDS)}")
     if version in (f"{group}/v1alpha1" for group in _GROUPS):
-        return problem("apiVersion", "v1alpha1 is retired", "run `pulumi-kops migrate` on the spec")
+        return problem("apiVersion", V1ALPHA1_IS_RETIRED, "run `pulumi-kops migrate` on the spec")
     if version not in (f"{group}/v1alpha2" for group in _GROUPS):
         reason = f"{shown(version)} is not kOps' API version" if version else "this key is required"
         return problem("apiVersion", reason, f"write {API_VERSION}")

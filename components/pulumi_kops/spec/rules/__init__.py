@@ -13,7 +13,18 @@ from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.rules.registry import Problems, group_in_cluster_rule, group_rule, rule
 from pulumi_kops.spec.rules.subnets import layout_problems
 
-_TOPICS = ("access", "cluster", "etcd", "groups", "iam", "ranges", "scaling", "tags", "volumes")
+_TOPICS = (
+    "access",
+    "channel",
+    "cluster",
+    "etcd",
+    "groups",
+    "iam",
+    "ranges",
+    "scaling",
+    "tags",
+    "volumes",
+)
 
 for _module in (*(f".{topic}" for topic in _TOPICS), *machine.RULE_MODULES, *addons.RULE_MODULES):
     import_module(_module, __name__)

@@ -52,7 +52,7 @@ def each_control_plane_runs_one_member(spec: Spec) -> Problems:
             if group not in names
         }
         for number, reason in mistakes.items():
-            meant = closest(groups[number], idle[:20], cutoff=0.5)
+            meant = closest(groups[number], idle[:7], cutoff=0.5)
             fix = f"did you mean {meant}?" if meant else "give each member a group of its own"
             yield Problem(f"{path}[{number}].instanceGroup", reason, fix)
         if idle and not mistakes and len(groups) % 2:

@@ -7,7 +7,7 @@ from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.group import InstanceGroupSpec
 from pulumi_kops.spec.images import has_gpu, image_architecture, machine_architecture
-from pulumi_kops.spec.problems import Problem, closest, one_of
+from pulumi_kops.spec.problems import Problem, one_of
 from pulumi_kops.spec.rules.registry import Problems, group_in_cluster_rule, group_rule, repeats
 from pulumi_kops.spec.states import remove, replace_with
 
@@ -79,10 +79,10 @@ def lists_are_unambiguous(group: InstanceGroupSpec) -> Problems:
 
 @group_in_cluster_rule("subnets")
 def subnets_exist(spec: Spec, group: InstanceGroup) -> Problems:
-    known = list(islice(spec.subnets_by_name, 30))
+    known = list(islice(spec.subnets_by_name, 18))
     for index, name in enumerate(group.spec.subnets if known else ()):
         if name not in spec.subnets_by_name:
-            fix = f"name {one_of(known)}" if len(known) < 10 else f"name {closest(name, known, 0)}"
+            fix = f"name {one_of(known)}"
             yield Problem(f"spec.subnets[{index}]", f"the cluster has no subnet {name!r}", fix)
     default = [subnet.name for subnet in spec.subnets_of(group)]
     if known and not group.spec.subnets and not (group.spec.zones and default):

@@ -1,0 +1,27 @@
+"""`pulumi-kops migrate`"""
+
+import typer
+
+from pulumi_kops.cli.planning import SpecPaths
+
+
+def migrate(paths: SpecPaths) -> None:
+    """Print an old spec brought up to date, and list each change with its reason.
+
+    The result builds a new cluster. It does not take over a running one.
+    """
+    from pulumi_kops.spec import Problem, SpecError
+    from pulumi_kops.spec.migrate import migrate as migrate_sources
+    from pulumi_kops.spec.reading.sources import read_sources
+
+    unreadable: list[Problem] = []
+    sources = read_sources(paths, unreadable)
+    if unreadable:
+        raise SpecError(unreadable)
+    result = migrate_sources(sources)
+    typer.echo(result.text, nl=False)
+    for message in (*result.changes, *result.problems):
+        typer.echo(message, err=True)
+    if errors := sum(not problem.warning for problem in result.problems):
+        typer.echo(f"The printed spec is not valid yet; problems left for you: {errors}.", err=True)
+        raise typer.Exit(1)
