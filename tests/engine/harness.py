@@ -54,7 +54,7 @@ class Stack:
             return json.loads(self._run(command, fails=False))
 
     def _steps(self, *arguments):
-        """What the engine did or would do, as {operation: {"type::name"}}, without the unchanged."""
+        """What the engine did or would do, as {operation: {"type::name"}}, changes only."""
         with tempfile.NamedTemporaryFile("r") as log:
             self.pulumi(*arguments, f"--event-log={log.name}")
             events = [json.loads(line) for line in log]
@@ -70,7 +70,7 @@ class Stack:
     def _run(self, command, fails):
         environment = self.sandbox.environment | {"PULUMI_DEBUG_COMMANDS": "true"}  # --event-log
         result = subprocess.run(
-            command, cwd=self.project, env=environment, capture_output=True, text=True, timeout=900
+            command, cwd=self.project, env=environment, capture_output=True, text=True, timeout=300
         )
         said = result.stdout + result.stderr
         assert bool(result.returncode) == fails, f"{command}\n{said[-6000:]}\n{self._faults()}"

@@ -13,7 +13,7 @@ _HOSTNAME_OPTIONS = {
     "EnableResourceNameDnsAAAARecordOnLaunch.Value": "EnableResourceNameDnsAAAARecord",
 }
 _PROTOCOLS_WITH_PORTS = ("tcp", "udp", "6", "17")
-_COUNT = "available_ip_address_count"
+_count_addresses = vars(Subnet)["available_ip_address_count"].fget
 
 
 def _associated_blocks(self: Any) -> list[Any]:
@@ -67,9 +67,9 @@ def _description(self: Any) -> Any:
 define(SecurityGroupRule, "description")(property(_description))
 
 
-def _available_ipv4_addresses(self: Any, count: Any = vars(Subnet)[_COUNT]) -> int:
+def _available_ipv4_addresses(self: Any) -> int:
     """moto counts an IPv6-only subnet's addresses, which overflows the API's integer."""
-    return 0 if self.ipv6_native else int(count.fget(self))
+    return 0 if self.ipv6_native else int(_count_addresses(self))
 
 
-define(Subnet, _COUNT)(property(_available_ipv4_addresses))
+define(Subnet, "available_ip_address_count")(property(_available_ipv4_addresses))

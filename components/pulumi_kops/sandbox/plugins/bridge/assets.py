@@ -17,7 +17,7 @@ def _store(asset: Asset, folder: Path) -> Path:
     if asset.fields.get("uri"):
         raise ProviderError("the sandbox does not download remote assets; use a FileAsset")
     source, text = asset.fields.get("path"), asset.fields.get("text")
-    path = folder / asset.fields["hash"]
+    path = folder / str(asset.fields["hash"])
     if source or text is not None:  # the engine leaves the content out when it asks for a diff
         cached(path, lambda: Path(source).read_bytes() if source else str(text).encode())
     return path

@@ -1,0 +1,184 @@
+"""The `dev` and `prod` stacks, from the first preview to an empty account.
+
+Each stack lives its life once, in a sandbox of its own. The tests judge what was seen on the way.
+"""
+
+import base64
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+
+from pulumi_kops import layout
+from pulumi_kops.sandbox.session import open_sandbox
+from pulumi_kops.spec import load
+from tests.engine.harness import ROOT, Stack, eventually
+from tests.engine.survey import survey, tags_of
+
+pytestmark = pytest.mark.engine
+
+STACKS = ROOT / "stacks"
+
+
+@pytest.fixture(scope="module", params=["dev", "prod"])
+def life(request, tmp_path_factory):
+    original = STACKS / f"{request.param}.yaml"
+    seen = SimpleNamespace(spec=load(original), files_before=config_files())
+    with open_sandbox() as sandbox:
+        stack = Stack(sandbox, name=request.param)
+
+        def account():
+            return survey(sandbox, seen.spec.region)
+
+        def nodes():
+            return stack.kubectl(seen.outputs["kubeconfig"], "get", "nodes")["items"]
+
+        seen.first_preview, seen.after_preview = stack.preview(), account()
+        seen.up, seen.built, seen.outputs = stack.up(), account(), stack.outputs()
+        seen.nodes = eventually(lambda: all_joined(nodes(), seen.built))
+        seen.deployments = stack.kubectl(seen.outputs["kubeconfig"], "get", "deployments", "-A")
+        seen.state = stack.pulumi("stack", "export")
+        stored = sandbox.cloud.client("s3").get_object(
+            Bucket=seen.outputs["bucket"], Key=layout.KEYS_KEY
+        )
+        seen.keys = json.load(stored["Body"])
+        seen.second_preview = stack.preview("--expect-no-changes")
+
+        larger = tmp_path_factory.mktemp("spec") / "larger.yaml"
+        larger.write_text(with_one_more_node(original.read_text()))
+        stack.configure(spec=larger)
+        seen.resize, seen.resized = stack.up(), account()
+        seen.nodes_resized = eventually(lambda: all_joined(nodes(), seen.resized))
+        stack.refresh()
+
+        seen.refusal = stack.pulumi("destroy", "--yes", "--skip-preview", fails=True)
+        seen.after_refusal = account()
+        stack.configure(protectData="false")
+        seen.unprotect = stack.up()
+        stack.destroy()
+        seen.destroyed = account()
+    return seen
+
+
+def config_files():
+    return {file.name: file.read_bytes() for file in STACKS.glob("Pulumi.*")}
+
+
+def with_one_more_node(text):
+    return re.sub(r"minSize: (\d+)", lambda size: f"minSize: {int(size[1]) + 1}", text, count=1)
+
+
+def joining(account):
+    bastion = layout.ROLE_TAG_PREFIX + "bastion"
+    return {i["InstanceId"]: i for i in account["instances"] if bastion not in tags_of(i)}
+
+
+def all_joined(nodes, account):
+    return {node["metadata"]["name"] for node in nodes} == set(joining(account)) and nodes
+
+
+def etcd_volumes(account):
+    prefix = layout.ETCD_TAG_PREFIX
+    return [v for v in account["volumes"] if any(key.startswith(prefix) for key in tags_of(v))]
+
+
+def test_the_first_preview_shows_all_that_up_creates_and_creates_nothing(life):
+    assert life.first_preview == life.up
+    assert list(life.up) == ["create"]
+    assert not any(life.after_preview.values())
+
+
+def test_each_group_runs_at_its_minimum_size(life):
+    running = [tags_of(instance)[layout.GROUP_TAG] for instance in life.built["instances"]]
+    sizes = {tags_of(group)[layout.GROUP_TAG]: group["MinSize"] for group in life.built["groups"]}
+
+    assert set(sizes) == {group.name for group in life.spec.instance_groups}
+    assert {name: running.count(name) for name in sizes} == sizes
+
+
+def test_only_machines_in_public_subnets_have_public_addresses(life):
+    private = {
+        subnet.cidr for subnet in life.spec.subnets_by_name.values() if subnet.type == "Private"
+    }
+    cidrs = {subnet["SubnetId"]: subnet["CidrBlock"] for subnet in life.built["subnets"]}
+
+    for instance in joining(life.built).values():
+        is_private = cidrs[instance["SubnetId"]] in map(str, private)
+        assert ("PublicIpAddress" not in instance) == is_private
+
+
+def test_each_control_plane_has_two_encrypted_etcd_volumes_in_its_zone(life):
+    role = layout.ROLE_TAG_PREFIX + "control-plane"
+    zones = [
+        i["Placement"]["AvailabilityZone"] for i in life.built["instances"] if role in tags_of(i)
+    ]
+    volumes = etcd_volumes(life.built)
+
+    assert sorted(volume["AvailabilityZone"] for volume in volumes) == sorted(zones * 2)
+    assert volumes
+    assert all(volume["Encrypted"] for volume in volumes)
+
+
+def test_the_kubeconfig_reaches_nodes_with_their_groups_labels_and_taints(life):
+    for node in life.nodes:
+        instance = joining(life.built)[node["metadata"]["name"]]
+        is_control_plane = layout.ROLE_TAG_PREFIX + "control-plane" in tags_of(instance)
+        taints = [taint["key"] for taint in node["spec"].get("taints", [])]
+
+        assert ("node-role.kubernetes.io/control-plane" in taints) == is_control_plane
+        assert (
+            "node-role.kubernetes.io/control-plane" in node["metadata"]["labels"]
+        ) == is_control_plane
+        assert (
+            node["status"]["nodeInfo"]["kubeletVersion"]
+            == f"v{life.spec.cluster.spec.kubernetes_version}"
+        )
+
+
+def test_the_cloud_controller_is_deployed(life):
+    pods = [deployment["spec"]["template"]["spec"] for deployment in life.deployments["items"]]
+
+    assert any("cloud-controller-manager" in pod["containers"][0]["image"] for pod in pods)
+
+
+def test_the_exported_state_shows_no_private_key(life):
+    texts = [life.state, *map(decoded, re.findall(r"[A-Za-z0-9+/]{80,}={0,2}", life.state))]
+    secrets = [
+        max(text.splitlines(), key=len) for name, text in life.keys.items() if name.endswith(".key")
+    ]
+
+    assert any("BEGIN CERTIFICATE" in text for text in texts), "the search does not see plain text"
+    assert [s for s in ["PRIVATE KEY", *secrets] if any(s in text for text in texts)] == []
+
+
+def decoded(text):
+    return base64.b64decode(text.rstrip("=")[: len(text.rstrip("=")) // 4 * 4]).decode("latin-1")
+
+
+def test_a_second_preview_is_empty(life):
+    assert life.second_preview == {}
+
+
+def test_a_resize_only_updates_and_adds_one_node(life):
+    assert list(life.resize) == ["update"]
+    assert len([step for step in life.resize["update"] if step.startswith("aws:")]) == 1
+    assert set(joining(life.built)) < set(joining(life.resized))
+    assert len(life.nodes_resized) == len(life.nodes) + 1
+
+
+def test_a_refresh_leaves_nothing_to_repair(life):
+    assert life.unprotect == {}
+
+
+def test_destroy_keeps_the_etcd_volumes_while_they_are_protected(life):
+    assert "protect" in life.refusal
+    assert etcd_volumes(life.after_refusal) == etcd_volumes(life.built)
+
+
+def test_destroy_without_protection_empties_the_account(life):
+    assert {kind: left for kind, left in life.destroyed.items() if left} == {}
+
+
+def test_the_work_tree_is_left_as_it_was(life):
+    assert config_files() == life.files_before
