@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, InstanceOf, PlainValidator
+from pydantic import AfterValidator, BaseModel, Field, InstanceOf, PlainValidator
 
 from pulumi_kops.ccm.provider import CloudProvider, Context
 from pulumi_kops.ccm.settings import Problem, Settings
@@ -40,8 +40,16 @@ def _ranges(value: Text) -> Text:
 Scalars = Mapping[str, Annotated[Scalar, PlainValidator(_scalar)]]
 
 
+class Host(BaseModel):
+    model_config = Settings.model_config
+
+    namespace: Name
+    kubeconfig: Credential = None
+    kubeconfig_secret: Name | None = None
+
+
 class Controller(Settings):
-    """The arguments of `CloudControllerManager`, with those under `hosted` beside the rest."""
+    """The arguments of `CloudControllerManager`, without the host's Pulumi provider."""
 
     cloud: InstanceOf[CloudProvider]
     kubernetes_version: str
@@ -56,24 +64,17 @@ class Controller(Settings):
     resources: Json | None = None
     tolerations: Sequence[Json] = ()
     pod_annotations: Mapping[str, Text] = {}
-
-    host_namespace: Name | None = None
-    kubeconfig: Credential = None
-    kubeconfig_secret: Name | None = None
-
-    @property
-    def hosted(self) -> bool:
-        return self.host_namespace is not None
+    hosted: Host | None = None
 
     @property
     def namespace(self) -> Text:
-        return SYSTEM_NAMESPACE if self.host_namespace is None else self.host_namespace
+        return self.hosted.namespace if self.hosted else SYSTEM_NAMESPACE
 
     @property
     def context(self) -> Context:
         minor = self.cloud.minor(self.kubernetes_version)
         release = minor if self.image is None else None
-        return Context(self.cluster_name, self.hosted, self.routes, release)
+        return Context(self.cluster_name, self.hosted is not None, self.routes, release)
 
     @property
     def chosen_image(self) -> Text:
@@ -117,11 +118,9 @@ class Controller(Settings):
             yield f"env.{name}", "is a credential; use the provider's settings or secret_name"
 
     def _placement_problems(self) -> Iterator[Problem]:
-        kubeconfigs = [self.kubeconfig is not None, self.kubeconfig_secret is not None]
-        if self.hosted and sum(kubeconfigs) != 1:
+        host = self.hosted
+        if host and (host.kubeconfig is None) == (host.kubeconfig_secret is None):
             yield "hosted", "needs exactly one of kubeconfig and kubeconfig_secret"
-        if not self.hosted and any(kubeconfigs):
-            yield "hosted", "a kubeconfig is for a hosted controller; name its namespace too"
         if self.api_endpoint is None:
             return
         if not self.api_env:

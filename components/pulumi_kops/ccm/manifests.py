@@ -26,10 +26,10 @@ class Manifests:
 
 def secrets(controller: Controller) -> dict[str, Json]:
     """The Secrets to create. They have no names: a new name for new content restarts the pods."""
-    cloud = controller.cloud
+    cloud, host = controller.cloud, controller.hosted
     contents = {
         "credentials": cloud.secrets(controller.context) if cloud.secret_name is None else {},
-        "kubeconfig": {KUBECONFIG_KEY: controller.kubeconfig},
+        "kubeconfig": {KUBECONFIG_KEY: host.kubeconfig if host else None},
     }
     filled = present({role: present(data) for role, data in contents.items()})
     return {role: _secret(controller, content) for role, content in filled.items()}
@@ -43,7 +43,7 @@ def manifests(controller: Controller, secret_names: Mapping[str, Text]) -> Manif
         served |= node_manager_objects(controller, manager)
 
     running: dict[str, Json] = {}
-    if controller.hosted:
+    if host := controller.hosted:
         running["host-account"] = make("ServiceAccount", name, name, namespace)
     config_name = None
     if files := dict(cloud.config_maps(controller.context)):
@@ -54,7 +54,7 @@ def manifests(controller: Controller, secret_names: Mapping[str, Text]) -> Manif
     sources = Sources(
         config_name,
         secret_names.get("credentials", cloud.secret_name),
-        secret_names.get("kubeconfig", controller.kubeconfig_secret),
+        secret_names.get("kubeconfig", host.kubeconfig_secret if host else None),
     )
     running["deployment"] = _deployment(controller, sources)
     if controller.replicas > 1:

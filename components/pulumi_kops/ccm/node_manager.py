@@ -28,7 +28,7 @@ def node_manager_objects(controller: Controller, manager: NodeManager) -> dict[s
         "name": "cloud-node-manager",
         "image": _image(controller, manager),
         "command": [manager.path],
-        "args": arguments({"node-name": "$(NODE_NAME)", **manager.flags}),
+        "args": ["--node-name=$(NODE_NAME)", *arguments(manager.flags)],
         "env": [node_name, *variables(env)],
         "resources": {"requests": {"cpu": "50m", "memory": "50Mi"}},
         "securityContext": CONTAINER_SECURITY,

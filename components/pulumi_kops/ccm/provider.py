@@ -71,7 +71,7 @@ class CloudProvider(Settings):
     config_file: ClassVar[str | None] = None
     """The key of `config_maps` or `secrets` that `--cloud-config` names."""
     required: ClassVar[Sequence[str]] = ()
-    """Fields that a config file in the Secret needs, unless that Secret already exists."""
+    """Fields that must be set, unless an existing Secret holds the `config_file`."""
 
     secret_name: Name | None = None
     """An existing Secret in the controller's namespace, in place of credentials."""
@@ -147,18 +147,16 @@ class CloudProvider(Settings):
             yield self._no_credentials("a hosted controller has no machine identity")
 
     def problems(self) -> Iterator[Problem]:
-        yield from self._credential_problems()
-        if self.config_file not in self.secret_files:
-            return
-        if self.secret_name is None:
+        """What is wrong with these settings, whatever the cluster."""
+        if self.secret_name is None or self.config_file not in self.secret_files:
+            yield from self._credential_problems()
             yield from self.missing(self.required, "is required")
             return
-        reported = {name for way in self._ways() for name in way}
-        for name in sorted(self.model_fields_set - reported):
-            if self._is_set(name):
-                yield name, f"has no effect with secret_name; set it in its {self.config_file}"
+        for name in filter(self._is_set, sorted(self.model_fields_set - {"secret_name"})):
+            yield name, f"has no effect with an existing Secret; set it in its {self.config_file}"
 
     def missing(self, fields: Sequence[str], reason: str) -> Iterator[Problem]:
+        """A problem for each of these fields that is not set."""
         return ((name, reason) for name in fields if not self._is_set(name))
 
     def _credential_problems(self) -> Iterator[Problem]:

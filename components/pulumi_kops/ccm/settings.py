@@ -60,6 +60,8 @@ class Settings(BaseModel):
             return field, "is required"
         if detail["type"] != "extra_forbidden":
             return field, detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if len(detail["loc"]) > 1:
+            return field, "is not a setting"
         if close := get_close_matches(field.lower(), cls.model_fields, n=1):
             return field, f"is not a setting; did you mean {close[0]}?"
         return field, f"is not a setting; these are: {', '.join(cls.model_fields)}"

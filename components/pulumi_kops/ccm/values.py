@@ -23,7 +23,7 @@ def _text(value: object) -> str | Output:
     if not isinstance(value, str | Output):
         raise ValueError(f"must be text or an Output, not {type(value).__name__}")
     if value == "":
-        raise ValueError("is empty; give it a value or leave it out")
+        raise ValueError("is empty; give it a value")
     return value
 
 
@@ -52,8 +52,8 @@ def derive(compute: Callable[[Data], str], data: Data) -> Text:
 
 
 def as_text(value: Scalar, prefix: str = "") -> Text:
-    """A value as Go programs read it from a flag or the environment."""
-    return derive(lambda known: prefix + _spell(known), value)
+    """A flag's or a variable's value, in which the kubelet expands no `$(NAME)`."""
+    return derive(lambda known: prefix + _spell(known).replace("$", "$$"), value)
 
 
 def joined(values: Sequence[Text]) -> Text | None:

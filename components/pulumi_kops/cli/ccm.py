@@ -67,8 +67,8 @@ def ccm(
 
     if hosted is None and (served or kubeconfig_secret):
         raise typer.BadParameter("--served and --kubeconfig-secret need --hosted")
-    if hosted is not None:
-        kubeconfig_secret = kubeconfig_secret or _DEFAULT_KUBECONFIG_SECRET
+    kubeconfig_secret = kubeconfig_secret or _DEFAULT_KUBECONFIG_SECRET
+    host: Any = {"namespace": hosted, "kubeconfig_secret": kubeconfig_secret}
     controller = Controller(
         cloud=_cloud(provider, _pairs("--set", settings), secret, hosted=hosted is not None),
         kubernetes_version=kubernetes_version,
@@ -79,8 +79,7 @@ def ccm(
         replicas=replicas,
         api_endpoint=api_endpoint,
         flags={name: _single("--flag", name, v) for name, v in _pairs("--flag", flags).items()},
-        host_namespace=hosted,
-        kubeconfig_secret=kubeconfig_secret,
+        hosted=None if hosted is None else host,
     )
     found = manifests(controller, {})
     objects = found.served if served else found.running if hosted else found.served | found.running
@@ -126,10 +125,11 @@ def _single(option: str, name: str, values: list[str]) -> str:
 
 def _notes(controller: "Controller") -> list[str]:
     cloud, notes = controller.cloud, []
-    keys = ", ".join([*cloud.secret_env.values(), *cloud.secret_files])
-    for name, holds in ((cloud.secret_name, keys), (controller.kubeconfig_secret, "kubeconfig")):
-        if name is not None:
-            notes.append(f"Needs the Secret {controller.namespace}/{name} with: {holds}")
-    if controller.hosted:
+    needs = f"Needs the Secret {controller.namespace}/"
+    if cloud.secret_name is not None:
+        keys = ", ".join([*cloud.secret_env.values(), *cloud.secret_files])
+        notes.append(f"{needs}{cloud.secret_name} with: {keys}")
+    if host := controller.hosted:
+        notes.append(f"{needs}{host.kubeconfig_secret} with: kubeconfig")
         notes.append("For the host cluster. Add --served to print the served cluster's objects.")
     return notes

@@ -57,7 +57,7 @@ SETTINGS = {
     "kubevirt": {"infra_kubeconfig": PASSWORD, "infra_namespace": "machines"},
     "anexia": {"token": PASSWORD},
 }
-HOSTED = {"host_namespace": "tenant", "kubeconfig": f"{MARK} kubeconfig"}
+HOSTED = {"hosted": {"namespace": "tenant", "kubeconfig": f"{MARK} kubeconfig"}}
 
 
 def cloud(name, **changes):

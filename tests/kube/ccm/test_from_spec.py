@@ -88,6 +88,16 @@ def test_a_role_replaces_the_instance_profile():
     assert env_of(deployment)["AWS_ROLE_ARN"] == "arn:aws:iam::1:role/ccm"
 
 
+@pytest.mark.parametrize(
+    ("key", "path"),
+    [("containerProxy", "provider-aws/cloud"), ("containerRegistry", "provider-aws-cloud")],
+)
+def test_the_image_comes_from_the_specs_mirror(key, path):
+    deployment, _ = installed(spec_with(assets={key: "mirror.example.com"}))
+
+    assert container_of(deployment)["image"].startswith(f"mirror.example.com/{path}-controller")
+
+
 def test_managed_nlb_groups_get_a_controller_that_knows_them():
     spec = spec_with(kubernetesVersion="1.33.1", cloudConfig={"nlbSecurityGroupMode": "Managed"})
 

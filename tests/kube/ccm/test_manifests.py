@@ -101,6 +101,12 @@ def test_gcp_asks_the_metadata_server_for_a_token_only_without_a_key():
     assert token_url(cloud("gcp")) == token_url(ccm.Gcp(secret_name="key")) == ["nil"]
 
 
+def test_a_setting_cannot_copy_a_credential_into_the_command_line():
+    deployment = objects_of(cloud("hetzner"), cluster_name="$(HCLOUD_TOKEN)")["deployment"]
+
+    assert flags_of(deployment)["cluster-name"] == "$$(HCLOUD_TOKEN)"
+
+
 def test_a_changed_config_restarts_the_pods():
     before, after = (objects_of(ccm.Aws(region=region)) for region in ("us-east-1", "us-east-2"))
 

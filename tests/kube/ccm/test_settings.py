@@ -70,8 +70,9 @@ def refused(build):
         ("aws", {}, {"env": {"AWS_SECRET_ACCESS_KEY": MARK}}, "env.AWS_SECRET_ACCESS_KEY"),
         ("aws", {}, {"api_endpoint": "https://api:443"}, "api_endpoint"),
         ("aws", {}, HOSTED | {"api_endpoint": "api:443"}, "api_endpoint"),
-        ("aws", {}, HOSTED | {"kubeconfig": None}, "hosted"),
-        ("aws", {}, HOSTED | {"kubeconfig_secret": "mine"}, "hosted"),
+        ("aws", {}, {"hosted": {"namespace": "a"}}, "hosted"),
+        ("aws", {}, {"hosted": HOSTED["hosted"] | {"kubeconfig_secret": "mine"}}, "hosted"),
+        ("aws", {}, {"hosted": {"kubeconfg": MARK}}, "hosted.namespace hosted.kubeconfg"),
     ],
 )
 def test_bad_settings_are_refused_by_provider_and_field(name, changes, arguments, fields):

@@ -112,18 +112,15 @@ class CloudControllerManager(pulumi.ComponentResource):
 def _checked(name: str, args: CloudControllerManagerArgs) -> Controller:
     """Finds every problem before anything is registered."""
     values: Json = dict(args)
-    hosted = values.pop("hosted", None)
-    if hosted is not None:
-        hosted = dict(hosted)
-        host = hosted.pop("provider", None)
-        values |= {"host_namespace": hosted.pop("namespace", None), **hosted}
+    host = None
+    if isinstance(hosted := values.get("hosted"), Mapping):
+        values["hosted"] = dict(hosted)
+        host = values["hosted"].pop("provider", None)
     controller = Controller(**values)
     manifests(controller, {})
 
     problems = []
-    if hosted is not None and not controller.hosted:
-        problems.append(("hosted.namespace", "is required"))
-    if hosted is not None and not isinstance(host, pulumi.ProviderResource):
+    if controller.hosted and not isinstance(host, pulumi.ProviderResource):
         problems.append(("hosted.provider", "is required: the host cluster's Kubernetes provider"))
     if secrets(controller) and not is_object_name(name):
         problems.append(("name", f"{name!r} also names a Secret; use only a-z, 0-9, '-' and '.'"))

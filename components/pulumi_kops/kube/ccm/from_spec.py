@@ -68,7 +68,8 @@ def _image(spec: Spec) -> str:
     if spec.cluster.spec.cloud_config.nlb_security_group_mode:
         # Older controllers ignore the mode. kOps, too, runs a newer one on every version.
         version = max(version, version.parse("1.35.0"))
-    return spec.cluster.spec.cloud_controller_manager.image or Aws.image(str(version))
+    image = spec.cluster.spec.cloud_controller_manager.image or Aws.image(str(version))
+    return spec.cluster.spec.assets.mirrored(image)
 
 
 def _flags(spec: Spec) -> dict[str, str | int | bool]:
