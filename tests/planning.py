@@ -21,7 +21,7 @@ def example(stack="dev", *, name=None, groups=None, **settings):
     for group, changes in (groups or {}).items():
         specs[group] = None if changes is None else specs.get(group, {}) | changes
     return Spec(
-        cluster=Cluster.model_validate(cluster),
+        cluster=Cluster(metadata=cluster["metadata"], spec=cluster["spec"]),
         instance_groups=[
             InstanceGroup.model_validate({"metadata": {"name": group}, "spec": spec})
             for group, spec in specs.items()

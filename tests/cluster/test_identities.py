@@ -30,7 +30,9 @@ def test_only_the_control_plane_reads_the_keys():
 
 def test_no_role_is_allowed_a_wildcard_action():
     declared = planned()
-    statements = [s for r in declared.inputs("Role") for s in declared.statements(r["name"])]
+    statements = [
+        s for r in declared.inputs("iam/role:Role") for s in declared.statements(r["name"])
+    ]
 
     allowed = [action for s in statements if s["Effect"] == "Allow" for action in s["Action"]]
     assert allowed
@@ -61,7 +63,9 @@ def test_an_existing_profile_gets_no_role():
 
     declared = planned(groups={"nodes": {"iam": {"profile": profile}}})
 
-    assert [role["name"] for role in declared.inputs("Role")] == ["masters.dev.example.com"]
+    assert [role["name"] for role in declared.inputs("iam/role:Role")] == [
+        "masters.dev.example.com"
+    ]
     assert declared.one("LaunchTemplate", "dev-nodes-template")["iamInstanceProfile"] == {
         "arn": profile
     }

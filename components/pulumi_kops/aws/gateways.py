@@ -82,9 +82,7 @@ class Gateways:
         tags = owned(self._args, f"{zone}.{self._args['cluster_name']}")
         allocation = self._existing_address(zone)
         if allocation is None:
-            allocation = aws.ec2.Eip(
-                name, domain="vpc", tags=tags, opts=child_of(self._network)
-            ).allocation_id
+            allocation = aws.ec2.Eip(name, domain="vpc", tags=tags, opts=child_of(self._network)).id
         return aws.ec2.NatGateway(
             name,
             subnet_id=self._subnet_ids[nat_subnet(self._subnets, zone).name],

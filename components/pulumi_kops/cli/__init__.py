@@ -7,6 +7,7 @@ import typer
 
 from pulumi_kops.cli.ccm import ccm
 from pulumi_kops.cli.kubeconfig import kubeconfig
+from pulumi_kops.cli.migrate import migrate
 from pulumi_kops.cli.new import new
 from pulumi_kops.cli.plan import plan
 from pulumi_kops.cli.sandbox import sandbox
@@ -16,7 +17,7 @@ from pulumi_kops.errors import KopsError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS = {
-    "Specs": [new, validate, plan],
+    "Specs": [new, validate, plan, migrate],
     "Running clusters": [kubeconfig],
     "Other clusters": [ccm],
 }

@@ -23,7 +23,6 @@ _PUBLIC_KEY = (
 _PLACEHOLDERS = {
     "BucketObjectv2": ["versionId"],
     "CertRequest": ["certRequestPem"],
-    "Eip": ["allocationId"],
     "LoadBalancer": ["dnsName", "zoneId"],
     "LocallySignedCert": ["certPem"],
     "PrivateKey": ["privateKeyPem"],
