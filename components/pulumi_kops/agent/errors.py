@@ -1,4 +1,4 @@
-"""The two ways in which a step does not finish. After either it is tried again."""
+"""The ways in which a step does not finish. After each of them it is tried again."""
 
 
 class AgentError(Exception):
@@ -7,3 +7,7 @@ class AgentError(Exception):
 
 class Waiting(AgentError):
     """Nothing is wrong yet. The message says what is awaited."""
+
+
+class Fatal(AgentError):
+    """It will not pass unless someone changes something, so nobody should wait for it."""

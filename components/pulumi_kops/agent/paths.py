@@ -23,10 +23,12 @@ MANIFESTS = f"{KUBERNETES}/manifests"
 KUBELET_CONFIG = f"{KUBERNETES}/kubelet.json"
 KUBELET_CONFIG_DIR = f"{KUBERNETES}/kubelet.conf.d"
 KUBELET_KUBECONFIG = f"{KUBERNETES}/kubelet.kubeconfig"
+AGENT_KUBECONFIG = f"{KUBERNETES}/agent.kubeconfig"
 
 # A `.pem` holds a key together with its certificate, so that one rename renews both.
 PKI = f"{KUBERNETES}/pki"
 CA = f"{PKI}/ca.crt"
+AGENT_CLIENT = f"{PKI}/agent.pem"
 KUBELET_CLIENT = f"{PKI}/kubelet-client.pem"
 KUBELET_SERVER = f"{PKI}/kubelet-server.pem"
 ETCD_CA = f"{PKI}/etcd/ca.crt"
@@ -36,3 +38,4 @@ ENCRYPTION_CONFIG = f"{PKI}/encryption.json"
 AUTHENTICATION_CONFIG = f"{PKI}/authentication.json"
 
 ETCD_VOLUMES = "/mnt/etcd"
+POD_LOGS = "/var/log/pods"

@@ -57,7 +57,7 @@ def start(*units: str, wait: bool = True) -> None:
 
 
 def restart(unit: str) -> None:
-    run("systemctl", "restart", "--", unit)
+    run("systemctl", "restart", "--", unit, timeout=900)
 
 
 def stop(unit: str) -> None:
@@ -66,3 +66,10 @@ def stop(unit: str) -> None:
 
 def last_lines(unit: str, count: int = 5) -> str:
     return run("journalctl", f"--unit={unit}", f"--lines={count}", "--output=cat", check=False)
+
+
+def restarts(unit: str) -> int:
+    """How often it has exited since it was started, or 0 if it is running now."""
+    shown = run("systemctl", "show", "--property=NRestarts,SubState", "--", unit)
+    values = dict(line.split("=", 1) for line in shown.splitlines())
+    return 0 if values["SubState"] == "running" else int(values["NRestarts"])

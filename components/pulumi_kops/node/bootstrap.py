@@ -66,7 +66,7 @@ def main(home: Path) -> None:
             sys.exit(f"ERROR bootstrap: {source} has the wrong checksum")
         path.touch(0o600)
         path.write_bytes(content)
-    os.execv(sys.executable, [sys.executable, home / "agent.pyz", "boot"])
+    os.execv(sys.executable, [sys.executable, f"{home}/agent.pyz", "boot"])
 
 
 if __name__ == "__main__":

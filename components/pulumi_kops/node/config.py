@@ -53,7 +53,6 @@ def node_config(spec: Spec, group: InstanceGroup, provisioned: Provisioned) -> s
     plane, leads = kubeadm.control_plane(spec, role, given), role == "ControlPlane"
     pods = [*(plane.components if plane else ())]
     pods += ["kube-proxy"] if given.kubeadm_addons.get("kube-proxy") else []
-    pool = spec.warm_pool_of(group)
     etcd = {
         name: config.Etcd(given.etcd_environment.get(name, {}), backups)
         for name, backups in given.etcd_backups.items()
@@ -87,8 +86,7 @@ def node_config(spec: Spec, group: InstanceGroup, provisioned: Provisioned) -> s
             scripts=moved_scripts(spec, group),
             containerd=given.containerd_config_override or tomli_w.dumps(containerd),
             kubelet=_kubelet(given),
-            warm_pool=pool
-            and config.WarmPool(WARM_POOL_HOOK if pool.enable_lifecycle_hook else None),
+            warm_pool=_warm_pool(spec, group),
             control_plane=plane,
             etcd=etcd if plane else {},
             addons=kubeadm.addons(given) if leads else None,
@@ -146,3 +144,9 @@ def _api_record(spec: Spec, provisioned: Provisioned) -> config.ApiRecord | None
     if not (provisioned.hosted_zone_id and spec.api_name):
         return None
     return config.ApiRecord(provisioned.hosted_zone_id, spec.api_name, spec.dns_type == "Public")
+
+
+def _warm_pool(spec: Spec, group: InstanceGroup) -> config.WarmPool | None:
+    if not (pool := spec.warm_pool_of(group)):
+        return None
+    return config.WarmPool(WARM_POOL_HOOK if pool.enable_lifecycle_hook else None)

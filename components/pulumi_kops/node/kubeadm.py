@@ -4,7 +4,7 @@ import hashlib
 from typing import Any
 
 from pulumi_kops import layout
-from pulumi_kops.agent import paths
+from pulumi_kops.agent import paths, records
 from pulumi_kops.agent.config import Addons, ControlPlane, Document
 from pulumi_kops.node.contributions import Contributions, Flags, flag_pairs, merged
 from pulumi_kops.spec import Spec
@@ -28,7 +28,20 @@ def control_plane(spec: Spec, role: str, given: Contributions) -> ControlPlane |
 
 def addons(given: Contributions) -> Addons:
     wanted = tuple(name for name, on in given.kubeadm_addons.items() if on)
-    return Addons(wanted, given.kube_proxy_config, given.objects, given.object_patches)
+    patches = given.object_patches
+    if "kube-proxy" in wanted:
+        patches = (_restart_on_change(given.kube_proxy_config), *patches)
+    return Addons(wanted, given.kube_proxy_config, given.objects, patches)
+
+
+def _restart_on_change(kube_proxy: Document) -> Document:
+    digest = hashlib.sha256(records.dumps(kube_proxy).encode()).hexdigest()
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {"name": "kube-proxy", "namespace": "kube-system"},
+        "spec": {"template": {"metadata": {"annotations": {"pulumi-kops/inputs": digest}}}},
+    }
 
 
 def _cluster_configuration(spec: Spec, given: Contributions) -> Document:
@@ -37,6 +50,7 @@ def _cluster_configuration(spec: Spec, given: Contributions) -> Document:
         "127.0.0.1",
         layout.internal_api_name(spec.name),
         spec.api_name,
+        cluster.master_public_name,
         cluster.master_internal_name,
         *cluster.additional_sans,
     )

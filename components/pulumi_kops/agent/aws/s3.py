@@ -13,6 +13,7 @@ from pulumi_kops.agent import records
 from pulumi_kops.agent.aws import endpoints
 from pulumi_kops.agent.aws.session import AwsError, Session, xml
 from pulumi_kops.agent.aws.signing import query_string
+from pulumi_kops.agent.errors import AgentError
 
 T = TypeVar("T")
 
@@ -43,8 +44,9 @@ class Bucket:
             raise
 
     def read(self, kind: type[T], key: str) -> Stored[T] | None:
-        found = self.get(key)
-        return found and Stored(records.loads(kind, found.value), found.etag, found.written)
+        if not (found := self.get(key)):
+            return None
+        return Stored(records.loads(kind, found.value), found.etag, found.written)
 
     def write(self, key: str, record: object) -> None:
         self._call("PutObject", "PUT", key, _JSON, records.dumps(record).encode()).close()
@@ -67,9 +69,14 @@ class Bucket:
         headers = {"content-type": "application/octet-stream"}
         self._call("PutObject", "PUT", key, headers, path).close()
 
+    def open(self, key: str) -> http.client.HTTPResponse:
+        return self._call("GetObject", "GET", key)
+
     def download(self, key: str, path: Path) -> None:
-        with self._call("GetObject", "GET", key) as reply, path.open("wb") as file:
+        with self.open(key) as reply, path.open("wb") as file:
             shutil.copyfileobj(reply, file)
+            if reply.length:
+                raise AgentError(f"the download of s3://{self.name}/{key} broke off")
 
     def delete(self, key: str) -> None:
         self._call("DeleteObject", "DELETE", key).close()

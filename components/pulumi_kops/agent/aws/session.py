@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 from xml.etree import ElementTree
 
 from pulumi_kops.agent import disk
@@ -95,16 +96,16 @@ class Session:
     ) -> http.client.HTTPResponse:
         """Send, once, a request that is already signed."""
         request = urllib.request.Request(url, headers=dict(headers), method=method)
-        reply: http.client.HTTPResponse
         try:
             if isinstance(body, Path):
-                with body.open("rb") as request.data:
+                with body.open("rb") as file:
+                    request.data = file
                     request.add_header("Content-Length", str(body.stat().st_size))
                     reply = self._opener.open(request, timeout=60)
             else:
                 reply = self._opener.open(request, body or None, timeout=15)
             if reply.status < 300:
-                return reply
+                return cast(http.client.HTTPResponse, reply)
             with reply:
                 text = reply.read().decode(errors="replace")
         except (OSError, http.client.HTTPException) as error:

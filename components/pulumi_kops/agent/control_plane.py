@@ -1,0 +1,130 @@
+"""The steps of a machine that runs etcd."""
+
+import threading
+from functools import partial
+
+from pulumi_kops import layout
+from pulumi_kops.agent import paths, pki, systemd
+from pulumi_kops.agent.etcd import restore
+from pulumi_kops.agent.etcd.backups import Backups
+from pulumi_kops.agent.etcd.client import host_name
+from pulumi_kops.agent.etcd.member import Member
+from pulumi_kops.agent.etcd.server import EtcdServer
+from pulumi_kops.agent.etcd.volumes import Seat, take_seats
+from pulumi_kops.agent.join.server import JoinServer
+from pulumi_kops.agent.join.verify import Verifier
+from pulumi_kops.agent.kube.access import api
+from pulumi_kops.agent.kube.addons import AddonKeeper
+from pulumi_kops.agent.kube.kubeadm import Kubeadm
+from pulumi_kops.agent.kube.labels import label_new_nodes
+from pulumi_kops.agent.machine import Machine
+from pulumi_kops.agent.peers import Peers
+from pulumi_kops.agent.report import Reporter
+from pulumi_kops.agent.steps import Step, Steps
+
+RENEWAL_CHECK_SECONDS = 3600
+
+
+class ControlPlaneSteps:
+    def __init__(self, machine: Machine, steps: Steps) -> None:
+        self._machine = machine
+        self._steps = steps
+        self._seats: dict[str, Seat] = {}
+        self._members: dict[str, Member] = {}
+        self._peers = Peers(machine, self._seats)
+        self._woken: list[Step] = []
+
+    def start_etcd(self, prepared: Step, certificates: Step, downloaded: Step) -> list[Step]:
+        """The steps that succeed once the members are healthy."""
+        add = self._steps.add
+        volumes = add("volumes", self._take_seats, prepared)
+        peers = add("peers", self._keep_peers, volumes, every=2)
+        issued = add(
+            "etcd-certificate", self._issue, volumes, certificates, every=RENEWAL_CHECK_SECONDS
+        )
+        ready = (peers, issued, downloaded)
+        members = [
+            add(f"etcd/{etcd}", partial(self._converge, etcd), *ready, every=15)
+            for etcd in self._machine.config.etcd
+        ]
+        reporter = Reporter(self._machine, self._members)
+
+        def report() -> None:
+            reporter.keep(self._peers.wake, self._steps.problems())
+
+        self._woken += [
+            *members,
+            add("report", report, peers, issued, every=5, background=True),
+            add("restore", self._restore, *ready, every=60, background=True),
+        ]
+        return members
+
+    def start_duties(self, kubeadm: Kubeadm, issued: Step, api_server: Step) -> Step:
+        """The step that succeeds once the cluster-wide objects are there."""
+        machine, config, add = self._machine, self._machine.config, self._steps.add
+        assert config.addons
+        add("join-server", self._serve_joins, issued)
+        server = api(machine, paths.AGENT_CLIENT)
+        label = partial(label_new_nodes, server, machine.session, config.cluster.name)
+        add("labels", label, api_server, every=1, background=True)
+        if config.api_record:
+            add("dns", partial(self._peers.keep_dns, config.api_record), api_server, every=10)
+        keeper = AddonKeeper(machine, config.addons, kubeadm)
+        addons = add("addons", lambda: keeper.keep(self._peers.addresses), api_server, every=60)
+        self._woken.append(addons)
+        return addons
+
+    def generations(self) -> list[str]:
+        return [found.generation for each in self._members.values() if (found := each.current())]
+
+    def restores(self) -> list[str | None]:
+        return [self._members["main"].restore()]
+
+    def _take_seats(self) -> None:
+        machine = self._machine
+        seats = take_seats(machine)
+        servers = [
+            EtcdServer(seats[etcd], each.environment) for etcd, each in machine.config.etcd.items()
+        ]
+        for server in servers:
+            server.install()
+        systemd.reload()
+        self._seats.update(seats)
+        for server in servers:
+            etcd = server.seat.etcd
+            peers = partial(self._peers.endpoints, etcd)
+            unpack = partial(restore.unpack, machine.session)
+            self._members[etcd] = Member(server, machine.bucket, peers, unpack)
+            backups = Backups(machine, server.endpoint)
+            back_up = partial(self._back_up, backups)
+            self._woken.append(
+                self._steps.add(f"backup/{etcd}", back_up, every=20, background=True)
+            )
+
+    def _keep_peers(self) -> None:
+        if self._peers.keep(self._members["main"].restore()):
+            for step in self._woken:
+                step.wake()
+
+    def _issue(self) -> None:
+        hosts = [host_name(etcd, seat.member) for etcd, seat in self._seats.items()]
+        names = (*hosts, "127.0.0.1", self._machine.address)
+        profile = pki.Profile(f"/CN={self._machine.id}", "serverAuth,clientAuth", names)
+        pki.keep_issued(paths.ETCD_MEMBER, paths.ETCD_CA, profile, self._machine.id)
+
+    def _converge(self, etcd: str) -> None:
+        self._members[etcd].converge()
+
+    def _back_up(self, backups: Backups) -> None:
+        # Not before the cluster has its first objects, or the newest backup would be an empty one.
+        backups.keep(scheduled=self._steps.done("addons"))
+
+    def _restore(self) -> None:
+        if restore.serve_request(self._machine.bucket, self._members):
+            self._peers.wake_all()
+
+    def _serve_joins(self) -> None:
+        machine, config = self._machine, self._machine.config
+        verifier = Verifier(machine.session, config.cluster.name, config.joining_roles)
+        server = JoinServer((machine.address, layout.JOIN_PORT), verifier, paths.PKI)
+        threading.Thread(target=server.serve_forever, daemon=True).start()

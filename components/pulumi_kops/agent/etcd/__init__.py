@@ -1,0 +1,1 @@
+"""The etcd members of a control plane."""

@@ -1,0 +1,85 @@
+"""The local etcd process and its data folders."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from pulumi_kops import layout
+from pulumi_kops.agent import disk, paths, systemd
+from pulumi_kops.agent.etcd.client import Endpoint
+from pulumi_kops.agent.etcd.volumes import Seat
+
+
+class EtcdServer:
+    def __init__(self, seat: Seat, environment: Mapping[str, str]) -> None:
+        self.seat = seat
+        self.endpoint = Endpoint(seat.etcd, seat.member, "127.0.0.1")
+        self._environment = environment
+        self._unit = f"etcd-{seat.etcd}.service"
+        self._settings = Path(paths.ENVIRONMENT).with_name(f"etcd-{seat.etcd}")
+
+    def folder(self, generation: str) -> Path:
+        return self.seat.folder / generation
+
+    def has_data(self, generation: str) -> bool:
+        return any(self.folder(generation).glob("member/wal/*.wal"))
+
+    def set_aside(self, generation: str) -> None:
+        if (folder := self.folder(generation)).exists():
+            folder.rename(f"{folder}.removed-{time.time_ns()}")
+
+    def install(self) -> None:
+        unit = systemd.service(
+            f"etcd ({self.seat.etcd})",
+            [f"{paths.BIN}/etcd"],
+            f"EnvironmentFile={self._settings}",
+            "LimitNOFILE=65536",
+            "NoNewPrivileges=yes",
+            "OOMScoreAdjust=-999",
+            "[Unit]",
+            f"RequiresMountsFor={self.seat.folder}",
+            f"ConditionPathIsMountPoint={self.seat.folder}",
+        )
+        systemd.install(self._unit, unit)
+
+    def run(
+        self, generation: str, peers: Mapping[str, str] | None = None, *, new: bool = False
+    ) -> None:
+        """Without `peers` or `new`, etcd refuses to start on an empty folder."""
+        self.leave_unless(generation)
+        client_port, peer_port = layout.ETCD_PORTS[self.seat.etcd]
+        members = {**(peers or {}), self.seat.member: self.endpoint.peer_url}
+        own = {
+            "NAME": self.seat.member,
+            "DATA_DIR": str(self.folder(generation)),
+            "INITIAL_CLUSTER": ",".join(f"{name}={url}" for name, url in members.items()),
+            "INITIAL_CLUSTER_STATE": "new" if new else "existing",
+            "INITIAL_CLUSTER_TOKEN": generation,
+            "INITIAL_ADVERTISE_PEER_URLS": self.endpoint.peer_url,
+            "ADVERTISE_CLIENT_URLS": self.endpoint.client_url,
+            "LISTEN_PEER_URLS": f"https://0.0.0.0:{peer_port}",
+            "LISTEN_CLIENT_URLS": f"https://0.0.0.0:{client_port}",
+        }
+        for side in ("", "PEER_"):
+            own |= {
+                f"{side}CERT_FILE": paths.ETCD_MEMBER,
+                f"{side}KEY_FILE": paths.ETCD_MEMBER,
+                f"{side}TRUSTED_CA_FILE": paths.ETCD_CA,
+                f"{side}CLIENT_CERT_AUTH": "true",
+            }
+        variables = {f"ETCD_{name}": value for name, value in own.items()} | {"NO_PROXY": "*"}
+        disk.write(self._settings, systemd.environment_file({**self._environment, **variables}))
+        systemd.start(self._unit)
+
+    def leave_unless(self, generation: str) -> None:
+        """Stop etcd if it runs on the data of another generation."""
+        if self._settings.exists() and f'"{generation}"' not in self._settings.read_text():
+            self.stop()
+
+    def stop(self) -> None:
+        systemd.stop(self._unit)
+        self._settings.unlink(missing_ok=True)
+
+    def complaint(self) -> str:
+        """Its last words, if it keeps exiting."""
+        return systemd.last_lines(self._unit, 3) if systemd.restarts(self._unit) else ""

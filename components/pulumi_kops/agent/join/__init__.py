@@ -1,0 +1,1 @@
+"""How a worker gets its certificates by proving which instance it is."""

@@ -1,0 +1,1 @@
+"""The kubelet, the static pods and the cluster-wide objects."""

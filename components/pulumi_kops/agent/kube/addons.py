@@ -1,0 +1,93 @@
+"""The cluster-wide objects: kubeadm's config, CoreDNS, kube-proxy and the config's own."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from pulumi_kops.agent import paths, records
+from pulumi_kops.agent.config import Addons
+from pulumi_kops.agent.errors import AgentError
+from pulumi_kops.agent.kube.access import api
+from pulumi_kops.agent.kube.kubeadm import Kubeadm
+from pulumi_kops.agent.log import say
+from pulumi_kops.agent.machine import Machine
+from pulumi_kops.agent.process import run
+from pulumi_kops.agent.protocol import Address
+
+_RECEIPT = "pulumi-kops"
+_WORKLOADS = {"coredns": "deployment/coredns", "kube-proxy": "daemonset/kube-proxy"}
+
+
+def _minor(version: str) -> int:
+    return int(version.split(".")[1])
+
+
+class AddonKeeper:
+    def __init__(self, machine: Machine, addons: Addons, kubeadm: Kubeadm) -> None:
+        self._machine = machine
+        self._addons = addons
+        self._kubeadm = kubeadm
+
+    def keep(self, control_planes: Iterable[Address]) -> None:
+        config = self._machine.config
+        # kube-proxy must not be newer than any API server, so the last one to upgrade does this.
+        own = _minor(config.kubernetes_version)
+        if any(_minor(each.kubernetes_version) < own for each in control_planes):
+            return
+        inputs = records.dumps([self._addons, config.control_plane])
+        digest = hashlib.sha256(inputs.encode()).hexdigest()
+        server = api(self._machine, paths.AGENT_CLIENT)
+        found = server.find(f"/api/v1/namespaces/kube-system/configmaps/{_RECEIPT}")
+        applied = found["data"] if found else {}
+        if applied.get("digest") == digest:
+            return
+        if applied and (int(applied["configWritten"]), applied["digest"]) > (self._written, digest):
+            return
+        self._apply()
+        for name in set(applied.get("addons", "").split()) - set(self._addons.from_kubeadm):
+            _kubectl("delete", "--namespace=kube-system", "--ignore-not-found", _WORKLOADS[name])
+        data = {
+            "addons": " ".join(self._addons.from_kubeadm),
+            "configWritten": str(self._written),
+            "digest": digest,
+            "kubernetesVersion": config.kubernetes_version,
+        }
+        maps, receipt = "/api/v1/namespaces/kube-system/configmaps", {"data": data}
+        if server.find(f"{maps}/{_RECEIPT}"):
+            server.call("PATCH", f"{maps}/{_RECEIPT}", receipt)
+        else:
+            server.call("POST", maps, {"metadata": {"name": _RECEIPT}, **receipt})
+        say("INFO", "addons", f"applied the objects of Kubernetes {config.kubernetes_version}")
+
+    @cached_property
+    def _written(self) -> int:
+        """When this machine's config was stored, which tells an old machine from a new one."""
+        config = json.loads(Path(paths.BOOT).read_text())["config"]
+        if stored := self._machine.bucket.get(config["key"], config["version"]):
+            return int(stored.written)
+        raise AgentError(f"the bucket no longer has {config['key']}")
+
+    def _apply(self) -> None:
+        manifests = {
+            f"{name}.yaml": self._kubeadm.phase("addon", name, "--print-manifest")
+            for name in self._addons.from_kubeadm
+        }
+        manifests |= {f"{n}.json": json.dumps(each) for n, each in enumerate(self._addons.objects)}
+        patches = [{"patch": json.dumps(patch)} for patch in self._addons.patches]
+        kustomization = json.dumps({"resources": list(manifests), "patches": patches})
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in {**manifests, "kustomization.yaml": kustomization}.items():
+                Path(folder, name).write_text(text)
+            _kubectl(
+                *("apply", "--kustomize", folder, "--server-side", "--force-conflicts"),
+                *("--field-manager=pulumi-kops", "--validate=false"),
+            )
+        self._kubeadm.phase("upload-config", "kubeadm", f"--kubeconfig={paths.AGENT_KUBECONFIG}")
+
+
+def _kubectl(*words: str) -> None:
+    own = (f"--kubeconfig={paths.AGENT_KUBECONFIG}", f"--cache-dir={paths.UNTIL_REBOOT}/kubectl")
+    run(f"{paths.BIN}/kubectl", *words, *own)

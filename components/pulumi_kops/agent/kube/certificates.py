@@ -1,0 +1,54 @@
+"""The keys and certificates of a machine that runs an API server."""
+
+import json
+from pathlib import Path
+
+from pulumi_kops import layout
+from pulumi_kops.agent import disk, paths, pki
+from pulumi_kops.agent.errors import AgentError
+from pulumi_kops.agent.kube.access import api, kubeconfig
+from pulumi_kops.agent.machine import Machine
+
+_KEYS = [
+    *(f"{ca}.{half}" for ca in ("ca", "front-proxy-ca", "etcd/ca") for half in ("crt", "key")),
+    *("sa.key", "sa.pub"),
+]
+
+
+def fetch_keys(machine: Machine) -> None:
+    if Path(paths.ENCRYPTION_CONFIG).exists():
+        return
+    if not (stored := machine.bucket.get(layout.KEYS_KEY)):
+        raise AgentError(f"the bucket has no {layout.KEYS_KEY}")
+    keys = json.loads(stored.value)
+    for name in _KEYS:
+        disk.write(f"{paths.PKI}/{name}", keys[name], 0o600 if name.endswith(".key") else 0o644)
+    secretbox = {"keys": [{"name": "1", "secret": keys["encryption.key"].strip()}]}
+    encryption = {
+        "apiVersion": "apiserver.config.k8s.io/v1",
+        "kind": "EncryptionConfiguration",
+        "resources": [
+            {"resources": ["secrets"], "providers": [{"secretbox": secretbox}, {"identity": {}}]}
+        ],
+    }
+    disk.write(paths.ENCRYPTION_CONFIG, json.dumps(encryption), 0o600)
+
+
+def keep_issued(machine: Machine) -> None:
+    """Those that kubeadm does not make."""
+    client, server = pki.kubelet_profiles(machine.instance)
+    admin = pki.Profile("/O=system:masters/CN=pulumi-kops-agent", "clientAuth")
+    for path, ca, profile in (
+        (paths.KUBELET_CLIENT, paths.CA, client),
+        (paths.KUBELET_SERVER, paths.CA, server),
+        (paths.AGENT_CLIENT, paths.CA, admin),
+        (paths.ETCD_CLIENT, paths.ETCD_CA, pki.Profile("/CN=kube-apiserver", "clientAuth")),
+    ):
+        pki.keep_issued(path, ca, profile, machine.id)
+    disk.write(paths.AGENT_KUBECONFIG, kubeconfig(api(machine, paths.AGENT_CLIENT)))
+
+
+def expiry() -> dict[str, int]:
+    folder = Path(paths.PKI)
+    files = sorted([*folder.rglob("*.crt"), *folder.rglob("*.pem")])
+    return {str(path.relative_to(folder)): pki.validity(path)[1] for path in files}

@@ -1,0 +1,61 @@
+"""The kubelet."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from pulumi_kops.agent import disk, paths, systemd
+from pulumi_kops.agent.errors import Fatal, Waiting
+from pulumi_kops.agent.https import HttpError
+from pulumi_kops.agent.kube.access import api, kubeconfig
+from pulumi_kops.agent.machine import Machine
+
+UNIT = "kubelet.service"
+
+_RESOLVED = "/run/systemd/resolve/resolv.conf"  # its stub on the loopback is no use to pods
+_HOPELESS_RESTARTS = 5
+
+
+def install(machine: Machine) -> None:
+    own = {"providerID": machine.instance.provider_id}
+    own |= {"resolvConf": _RESOLVED} if Path(_RESOLVED).exists() else {}
+    disk.write(paths.KUBELET_CONFIG, json.dumps({**own, **machine.config.kubelet.config}, indent=1))
+    disk.write(paths.KUBELET_KUBECONFIG, kubeconfig(api(machine, paths.KUBELET_CLIENT)))
+    for folder in (paths.MANIFESTS, paths.KUBELET_CONFIG_DIR):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    command = [
+        f"{paths.BIN}/kubelet",
+        f"--hostname-override={machine.id}",
+        f"--node-ip={machine.address}",
+        *machine.config.kubelet.flags,
+    ]
+    systemd.install(UNIT, systemd.service("kubelet", command, after=["containerd.service"]))
+
+
+def keep_running(restores: Iterable[str | None]) -> None:
+    """Restarts it for new certificates, and after a restore, which its Node may be missing from."""
+    heard, started_with = Path(paths.STATE, "restores"), Path(paths.UNTIL_REBOOT, "kubelet")
+    known = set(heard.read_text().split()) if heard.exists() else set()
+    disk.write(heard, "\n".join(sorted(known.union(filter(None, restores)))))
+    inputs = (paths.KUBELET_CLIENT, paths.KUBELET_SERVER, heard)
+    digest = hashlib.sha256(b"".join(Path(path).read_bytes() for path in inputs)).hexdigest()
+    if not started_with.exists() or started_with.read_text() != digest:
+        systemd.restart(UNIT)
+        disk.write(started_with, digest)
+
+
+def check_alive() -> None:
+    if systemd.restarts(UNIT) >= _HOPELESS_RESTARTS:
+        raise Fatal(f"the kubelet keeps exiting:\n{systemd.last_lines(UNIT, 6)}")
+
+
+def await_node(machine: Machine) -> None:
+    try:
+        if api(machine, paths.KUBELET_CLIENT).find(f"/api/v1/nodes/{machine.id}"):
+            return
+        reason = "the kubelet has not registered its node"
+    except HttpError as error:
+        reason = f"the API {error}"
+    check_alive()
+    raise Waiting(reason)
