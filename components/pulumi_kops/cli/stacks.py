@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
+
     from pulumi_kops.ops.connection import Connection
 
 StackOption = Annotated[
@@ -26,3 +28,16 @@ def connected(stack: str | None, cluster: str | None) -> Iterator["Connection"]:
     handle = find_cluster(stack, cluster)
     with explained(handle.name):
         yield Connection(handle, say=lambda line: typer.echo(line, err=True))
+
+
+def show(*parts: "RenderableType") -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a row stays one line for `grep`
+    for index, part in enumerate(parts):
+        if index and any(isinstance(each, Table) for each in (part, parts[index - 1])):
+            console.print()
+        console.print(part)

@@ -4,6 +4,17 @@ Stacks store each provider class by its import path: never move or rename one.
 """
 
 from pulumi_kops.lifecycle.api_ready import ApiReady
-from pulumi_kops.lifecycle.handle import cluster_handle
+from pulumi_kops.lifecycle.guard import ChangeGuard
+from pulumi_kops.lifecycle.handle import account_handle, cluster_handle
+from pulumi_kops.lifecycle.rolls import ControlPlaneRoll, WorkerRoll
+from pulumi_kops.lifecycle.sweep import Sweep
 
-__all__ = ["ApiReady", "cluster_handle"]
+__all__ = [
+    "ApiReady",
+    "ChangeGuard",
+    "ControlPlaneRoll",
+    "Sweep",
+    "WorkerRoll",
+    "account_handle",
+    "cluster_handle",
+]

@@ -7,7 +7,7 @@ from pulumi import dynamic
 
 from pulumi_kops.lifecycle.step import Properties, Step
 from pulumi_kops.ops.connection import Connection
-from pulumi_kops.ops.waiting import wait_for_api
+from pulumi_kops.ops.gate import wait_for_api
 
 
 class ApiReadyProvider(Step):
@@ -15,7 +15,7 @@ class ApiReadyProvider(Step):
     triggers = ("endpoint",)
 
     def run(self, cluster: Connection, inputs: Properties) -> None:
-        wait_for_api(cluster, inputs["timeout"])
+        wait_for_api(cluster)
 
 
 class ApiReady(dynamic.Resource, module="kops", name="ApiReady"):
@@ -26,9 +26,7 @@ class ApiReady(dynamic.Resource, module="kops", name="ApiReady"):
         name: str,
         handle: pulumi.Output[dict[str, Any]],
         opts: pulumi.ResourceOptions | None = None,
-        *,
-        timeout: float = 900,
     ) -> None:
         endpoint = pulumi.Output.unsecret(handle["endpoint"])
-        inputs = {"handle": handle, "endpoint": endpoint, "timeout": timeout}
+        inputs = {"handle": handle, "endpoint": endpoint}
         super().__init__(ApiReadyProvider(), name, inputs, opts)

@@ -5,32 +5,48 @@ from typing import Any
 
 import pulumi
 
-from pulumi_kops.ops.handle import AwsAccess, ClusterHandle
+from pulumi_kops.ops.handle import AccountHandle, AwsAccess, ClusterHandle, Settings
 
 # Each setting, and whether it is a text
 _TEXT = {str(each.alias): each.annotation == str | None for each in AwsAccess.model_fields.values()}
 
 
+def account_handle(
+    parent: pulumi.Resource, *, name: str, region: str, account_id: pulumi.Input[str]
+) -> pulumi.Output[dict[str, Any]]:
+    """An `AccountHandle` as plain data. It is a secret, since it may hold the provider's keys."""
+    return _handle(AccountHandle, parent, name=name, region=region, account_id=account_id)
+
+
 def cluster_handle(
     parent: pulumi.Resource,
     *,
-    name: pulumi.Input[str],
-    region: pulumi.Input[str],
+    name: str,
+    region: str,
     account_id: pulumi.Input[str],
     bucket: pulumi.Input[str],
     endpoint: pulumi.Input[str],
+    settings: Settings | None = None,
 ) -> pulumi.Output[dict[str, Any]]:
-    """A `ClusterHandle` as plain data. It is a secret, since it may hold the provider's keys."""
-    fields = pulumi.Output.all(
+    """A `ClusterHandle` as plain data, and a secret too."""
+    return _handle(
+        ClusterHandle,
+        parent,
         name=name,
         region=region,
         account_id=account_id,
         bucket=bucket,
         endpoint=endpoint,
-        access=_provider_settings(parent).apply(_decoded),
+        settings=(settings or Settings()).model_dump(),
     )
+
+
+def _handle(
+    kind: type[AccountHandle], parent: pulumi.Resource, **fields: Any
+) -> pulumi.Output[dict[str, Any]]:
+    every = pulumi.Output.all(**fields, access=_provider_settings(parent).apply(_decoded))
     return pulumi.Output.secret(
-        fields.apply(lambda known: ClusterHandle(**known).model_dump(exclude_defaults=True))
+        every.apply(lambda known: kind(**known).model_dump(exclude_none=True))
     )
 
 

@@ -42,15 +42,21 @@ class Step(dynamic.ResourceProvider):
 @contextlib.contextmanager
 def connected(inputs: Properties) -> Iterator[Connection]:
     handle = ClusterHandle.model_validate(inputs["handle"])
+    with readable_errors(handle.name):
+        yield Connection(handle, say=show)
+
+
+@contextlib.contextmanager
+def readable_errors(cluster: str) -> Iterator[None]:
     try:
-        with explained(handle.name):
-            yield Connection(handle, say=_show)
+        with explained(cluster):
+            yield
     except KopsError as error:
         # The SDK reports a failure by its traceback, which would bury a message for the user.
         sys.tracebacklimit = 0
         raise KopsError(str(error)) from None
 
 
-def _show(line: str) -> None:
-    # The engine shows a provider's stderr. Once it is killed, this write ends the operation.
+def show(line: str) -> None:
+    # The engine shows a provider's stderr. If it was killed, this write ends the operation.
     print(line, file=sys.stderr, flush=True)

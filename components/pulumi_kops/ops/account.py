@@ -15,7 +15,7 @@ from botocore.credentials import (
 from botocore.exceptions import BotoCoreError, ClientError
 
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.handle import AssumedRole, AwsAccess, ClusterHandle, WebIdentity
+from pulumi_kops.ops.handle import AccountHandle, AssumedRole, AwsAccess, WebIdentity
 
 SESSION_NAME = "pulumi-kops"
 # What the provider's `endpoints` may call a service, besides its name in boto3
@@ -28,7 +28,7 @@ _ENDPOINT_ALIASES = {
 
 
 class Account:
-    def __init__(self, handle: ClusterHandle) -> None:
+    def __init__(self, handle: AccountHandle) -> None:
         self._region = handle.region
         self._access = access = handle.access
         self._clients: dict[str, Any] = {}

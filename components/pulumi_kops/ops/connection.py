@@ -11,7 +11,7 @@ from typing import Any
 from pulumi_kops import layout
 from pulumi_kops.ops.account import Account, explained, ignoring
 from pulumi_kops.ops.certificates import Credentials, issue_admin
-from pulumi_kops.ops.handle import ClusterHandle
+from pulumi_kops.ops.handle import ClusterHandle, Settings
 from pulumi_kops.ops.kubernetes import Kubernetes
 
 
@@ -26,6 +26,10 @@ class Connection:
     @property
     def name(self) -> str:
         return self.handle.name
+
+    @property
+    def settings(self) -> Settings:
+        return self.handle.settings
 
     @cached_property
     def aws(self) -> Account:
@@ -49,10 +53,6 @@ class Connection:
 
     def s3(self, operation: str, **arguments: Any) -> Any:
         return getattr(self.aws.client("s3"), operation)(**self._bucket, **arguments)
-
-    def objects(self, prefix: str) -> list[Any]:
-        found = self.aws.each("s3", "list_objects_v2", "Contents", Prefix=prefix, **self._bucket)
-        return list(found)
 
     def read_json(self, key: str) -> Any:
         """None if there is no such object."""

@@ -10,6 +10,10 @@ class OperationError(KopsError):
 class ApiError(OperationError):
     """The Kubernetes API refused a request. `status` is None when it did not answer."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
+    def __init__(self, request: str, reason: str, status: int | None = None) -> None:
+        super().__init__(f"{request}: {reason}")
+        self.reason, self.status = reason, status
+
+
+class WaitError(OperationError):
+    """What was waited for did not happen in time."""

@@ -1,5 +1,7 @@
 """Where a cluster is and how to reach its account. Stacks store this, so fields are only added."""
 
+from datetime import datetime
+
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
@@ -26,7 +28,7 @@ class AssumedRole(Stored):
 class WebIdentity(Stored):
     role_arn: str | None = None
     session_name: str | None = None
-    web_identity_token: str | None = Field(None, repr=False)
+    web_identity_token: str | None = Field(default=None, repr=False)
     web_identity_token_file: str | None = None
 
 
@@ -35,28 +37,67 @@ class AwsAccess(Stored):
 
     profile: str | None = None
     access_key: str | None = None
-    secret_key: str | None = Field(None, repr=False)
-    token: str | None = Field(None, repr=False)
+    secret_key: str | None = Field(default=None, repr=False)
+    token: str | None = Field(default=None, repr=False)
     shared_config_files: list[str] = []
     shared_credentials_files: list[str] = []
     assume_role_with_web_identity: WebIdentity | None = None
     assume_roles: list[AssumedRole] = []
     sts_region: str | None = None
     endpoints: list[dict[str, str | None]] = []
-    https_proxy: str | None = Field(None, repr=False)
+    https_proxy: str | None = Field(default=None, repr=False)
     custom_ca_bundle: str | None = None
     s3_use_path_style: bool | None = None
     use_fips_endpoint: bool | None = None
     use_dualstack_endpoint: bool | None = None
 
 
-class ClusterHandle(Stored):
-    """All that an operation needs to find a cluster."""
+class GroupPolicy(Stored):
+    """A group's role, and its `rollingUpdate`."""
+
+    role: str
+    max_surge: str | None = None
+    max_unavailable: str | None = None
+    drain_and_terminate: bool = True
+
+
+class EtcdLayout(Stored):
+    members: dict[str, str]
+    """Each member's instance group."""
+    backup_store: str | None = None
+    backup_interval: float = 900
+
+
+class Settings(Stored):
+    """What operations need of the spec and of the user's options. Times are in seconds."""
+
+    kubernetes_version: str = ""
+    channel: str = "stable"
+    groups: dict[str, GroupPolicy] = {}
+    etcd: dict[str, EtcdLayout] = {}
+    own_pod_network: bool = False
+    """The user installs the pod network, and until then no node can be Ready."""
+    load_balanced: bool = True
+    health_timeout: float = 900
+    drain_timeout: float = 900
+    settle_time: float = 10
+
+
+class AccountHandle(Stored):
+    """What is known of a cluster before any of it exists."""
 
     name: str
     region: str
     account_id: str
+    access: AwsAccess = AwsAccess()
+
+
+class ClusterHandle(AccountHandle):
+    """All that an operation needs to find a cluster."""
+
     bucket: str
     endpoint: str
     """The API's URL, on a port that accepts client certificates."""
-    access: AwsAccess = AwsAccess()
+    settings: Settings = Settings()
+    stack_credentials_expire: datetime | None = None
+    """Not stored, but read from the stack's kubeconfig."""

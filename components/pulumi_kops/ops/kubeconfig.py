@@ -1,10 +1,12 @@
 """The kubeconfig of a cluster's admin."""
 
 import base64
+from datetime import datetime
 
 import yaml
 
 from pulumi_kops import layout
+from pulumi_kops.ops.certificates import expiry
 
 
 def render_kubeconfig(
@@ -29,6 +31,11 @@ def render_kubeconfig(
         "users": [{"name": cluster, "user": user}],
     }
     return yaml.safe_dump(document, sort_keys=False)
+
+
+def credentials_expiry(kubeconfig: str) -> datetime:
+    [entry] = yaml.safe_load(kubeconfig)["users"]
+    return expiry(base64.b64decode(entry["user"]["client-certificate-data"]).decode())
 
 
 def _encoded(text: str) -> str:

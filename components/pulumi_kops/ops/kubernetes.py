@@ -42,7 +42,7 @@ class Kubernetes:
             self._renew()
             response = self._send(method, path, body, query)
         if not response.ok:
-            raise ApiError(f"{method} {path}: {_reason(response)}", response.status_code)
+            raise ApiError(f"{method} {path}", _reason(response), response.status_code)
         return response
 
     def each(self, path: str, **query: Any) -> Iterator[Any]:
@@ -62,7 +62,7 @@ class Kubernetes:
                 method, url, json=body, params=query, headers=headers, timeout=_TIMEOUT
             )
         except requests.RequestException as error:
-            raise ApiError(f"{self.endpoint} does not answer ({_root_cause(error)})") from error
+            raise ApiError(self.endpoint, f"no answer ({_root_cause(error)})") from error
 
     def _renew(self) -> None:
         self._session.close()
@@ -95,7 +95,9 @@ class _ClusterTls(HTTPAdapter):
 
 def _reason(response: requests.Response) -> str:
     if response.headers.get("Content-Type") == "application/json":
-        return str(response.json().get("message", response.reason))
+        status = response.json()
+        causes = (cause.get("message", "") for cause in status.get("details", {}).get("causes", []))
+        return " ".join([status.get("message", response.reason), *causes])
     failed = [line for line in response.text.splitlines() if line.startswith("[-]")]
     return ", ".join(failed) or f"{response.status_code} {response.reason}"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.handle import ClusterHandle
+from pulumi_kops.ops.kubeconfig import credentials_expiry
 
 _SECRET_MARK = "4dabf18193072939515e22adb298388d"
 
@@ -29,18 +30,22 @@ def find_cluster(stack: str | None = None, name: str | None = None) -> ClusterHa
 def clusters_in(exported: str) -> dict[str, ClusterHandle]:
     state = json.loads(exported, object_hook=_revealed)
     resources = state["deployment"].get("resources") or []
-    # A component has no outputs after an update that failed, which is when `status` is wanted.
-    stored = [
-        resource.get(side, {}).get("handle")
-        for kind, side in [
-            ("pulumi-python:dynamic/kops:", "inputs"),
-            ("kops:index:Cluster", "outputs"),
-        ]
-        for resource in resources
-        if resource["type"].startswith(kind)
-    ]
-    handles = [ClusterHandle.model_validate(each) for each in stored if each]
-    return {handle.name: handle for handle in handles}
+    outputs = [r.get("outputs", {}) for r in resources if r["type"] == "kops:index:Cluster"]
+    # An update that fails leaves a component's outputs old or absent, and that is just when
+    # `status` is wanted. The sweep comes early in every update, so its copy wins.
+    sweeps = [r["inputs"] for r in resources if r["type"] == "pulumi-python:dynamic/kops:Sweep"]
+    expiries = {
+        each["handle"]["name"]: credentials_expiry(each["kubeconfig"])
+        for each in outputs
+        if each.get("handle") and each.get("kubeconfig")
+    }
+    return {
+        handle["name"]: ClusterHandle(
+            **handle, stack_credentials_expire=expiries.get(handle["name"])
+        )
+        for each in [*outputs, *sweeps]
+        if (handle := each.get("handle"))
+    }
 
 
 def _export(stack: str | None) -> str:

@@ -1,0 +1,50 @@
+"""`pulumi-kops status`"""
+
+import enum
+import json
+from typing import Annotated
+
+import typer
+
+from pulumi_kops.cli.stacks import ClusterOption, StackOption, connected, show
+
+
+class Format(enum.StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CLUSTER_OPERATOR = "cluster-operator"
+
+
+def status(
+    stack: StackOption = None,
+    cluster: ClusterOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    shape: Annotated[
+        Format,
+        typer.Option("--format", help="`cluster-operator` is JSON in that project's shapes."),
+    ] = Format.TABLE,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="First wait for health, up to the stack's timeout.")
+    ] = False,
+) -> None:
+    """Report on the cluster, and exit 1 unless it is healthy."""
+    from pulumi_kops.ops.errors import OperationError
+    from pulumi_kops.ops.gate import Gate
+    from pulumi_kops.ops.status import observe
+    from pulumi_kops.ops.status.cluster_operator import as_cluster_operator
+    from pulumi_kops.ops.status.tables import tables
+
+    with connected(stack, cluster) as living:
+        if wait:
+            try:
+                Gate(living).wait(f"{living.name} to be healthy", lambda _, problems: problems)
+            except OperationError as error:
+                living.say(str(error))
+        report = observe(living)
+    if shape is Format.CLUSTER_OPERATOR:
+        typer.echo(json.dumps(as_cluster_operator(report), indent=2))
+    elif as_json or shape is Format.JSON:
+        typer.echo(report.model_dump_json(by_alias=True, indent=2))
+    else:
+        show(*tables(report))
+    raise typer.Exit(0 if report.healthy else 1)

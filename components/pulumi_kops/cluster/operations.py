@@ -1,0 +1,116 @@
+"""The steps of `pulumi up` and `pulumi destroy` that act on the living cluster, in their order."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pulumi
+
+from pulumi_kops import layout, lifecycle
+from pulumi_kops.aws import lookups
+from pulumi_kops.aws.instance_group import InstanceGroup
+from pulumi_kops.cluster.connectivity import Connectivity
+from pulumi_kops.cluster.context import Context
+from pulumi_kops.component import check_args
+from pulumi_kops.ops.intent import OperationsArgs, facts_of, settings_of
+from pulumi_kops.ops.revision import digest, revision_parts
+from pulumi_kops.spec import InstanceGroupSpec
+
+
+class Operations:
+    handle: pulumi.Output[dict[str, Any]]
+
+    def __init__(self, context: Context, args: OperationsArgs) -> None:
+        check_args("operations", OperationsArgs, args)
+        self._context, self._spec, self._args = context, context.spec, args
+        self._settings = settings_of(context.spec, args)
+        self._revisions: dict[str, pulumi.Output[dict[str, str]]] = {}
+        self._servers: dict[str, Any] = {}
+        self._account: dict[str, Any] = {
+            "name": self._spec.name,
+            "region": self._spec.region,
+            "account_id": lookups.account_id(context.parent),
+        }
+        self.guard = lifecycle.ChangeGuard(
+            context.name("guard"),
+            lifecycle.account_handle(context.parent, **self._account),
+            facts_of(self._spec),
+            context.child(),
+        )
+
+    def sweep(self, connectivity: Connectivity, bucket: pulumi.Input[str]) -> pulumi.Resource:
+        """Every machine must depend on it, so that it is deleted after them."""
+        context = self._context
+        self.handle = lifecycle.cluster_handle(
+            context.parent,
+            **self._account,
+            bucket=bucket,
+            endpoint=connectivity.api.endpoint,
+            settings=self._settings,
+        )
+        scope = {
+            "vpc_id": connectivity.network.vpc_id,
+            "security_group_ids": list(connectivity.firewall.group_ids.values()),
+            "pod_cidr": self._spec.pod_cidr,
+            "hosted_zone_id": connectivity.hosted_zone_id,
+            "delete_volumes": self._args.get("delete_volumes", False),
+        }
+        blocked = [connectivity.network, connectivity.firewall]
+        return lifecycle.Sweep(
+            context.name("sweep"), self.handle, scope, context.child(depends_on=blocked)
+        )
+
+    def machine_tags(
+        self,
+        group: str,
+        spec: InstanceGroupSpec,
+        key_name: pulumi.Input[str] | None,
+        node_config: pulumi.Output[str] | None,
+    ) -> dict[str, pulumi.Input[str]]:
+        """They tell whether a machine is up to date. `spec` has the cluster's defaults in it."""
+        image = lookups.image(self._context.parent, str(spec.image), self._spec.partition)
+        inputs = pulumi.Output.all(image.id, key_name, node_config)
+        parts = pulumi.Output.unsecret(inputs.apply(lambda known: revision_parts(spec, *known)))
+        self._revisions[group] = parts
+        runs_kubernetes = node_config is not None
+        return {
+            layout.REVISION_TAG: parts.apply(digest),
+            **({layout.VERSION_TAG: self._settings.kubernetes_version} if runs_kubernetes else {}),
+        }
+
+    def roll_servers(self, groups: Mapping[str, InstanceGroup]) -> pulumi.Resource:
+        """Workers must depend on it, so that no kubelet is newer than an API server."""
+        self._servers = self._described(groups)
+        return lifecycle.ControlPlaneRoll(
+            self._context.name("control-plane-roll"),
+            self._roll_inputs(groups=self._servers),
+            self._context.child(depends_on=list(groups.values())),
+        )
+
+    def api_ready(self, servers_rolled: pulumi.Resource) -> lifecycle.ApiReady:
+        options = self._context.child(depends_on=[servers_rolled])
+        return lifecycle.ApiReady(self._context.name("api-ready"), self.handle, options)
+
+    def roll_workers(
+        self, groups: Mapping[str, InstanceGroup], after: Sequence[pulumi.Resource]
+    ) -> pulumi.Resource:
+        """The last step, which ends when the cluster is healthy. `after` holds the add-ons."""
+        return lifecycle.WorkerRoll(
+            self._context.name("worker-roll"),
+            self._roll_inputs(groups=self._described(groups), servers=self._servers),
+            self._context.child(depends_on=[*groups.values(), *after]),
+        )
+
+    def _roll_inputs(self, **inputs: Any) -> dict[str, Any]:
+        return {"handle": self.handle, "automatic": self._args.get("auto_roll", True), **inputs}
+
+    def _described(self, groups: Mapping[str, InstanceGroup]) -> dict[str, Any]:
+        automatic = self._args.get("auto_roll", True)
+        return {
+            name: {
+                "revision": self._revisions[name],
+                "template_version": group.launch_template_version,
+                "min_size": self._spec.group(name).spec.sizes[0],
+                "rolls": automatic and self._settings.groups[name].drain_and_terminate,
+            }
+            for name, group in groups.items()
+        }

@@ -1,0 +1,90 @@
+"""Why a machine has not come up, from what it logged and what AWS knows."""
+
+import textwrap
+from collections.abc import Sequence
+
+from pulumi_kops import layout
+from pulumi_kops.agent.progress import progress
+from pulumi_kops.ops.account import ignoring
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.health import Problem
+from pulumi_kops.ops.survey import Group, Machine, Survey
+
+_MACHINES = 3  # those of a group tend to fail alike
+_LINES_READ, _LINES_SHOWN = 200, 10
+_UNREADABLE = ("ResourceNotFoundException", "AccessDeniedException", "UnauthorizedOperation")
+
+
+def failed_boot(cluster: Connection, survey: Survey, problems: Sequence[Problem]) -> str | None:
+    """The story of a machine whose boot has failed for good, if there is one."""
+    for machine in _suspects(survey, problems):
+        lines = _log(cluster, machine)
+        if (current := progress(lines).current) and current.kind == "FATAL":
+            return (
+                f"{machine} cannot boot. Step {current.step} failed: {current.text}\n"
+                f"Its log ends:{_quoted(lines)}\n"
+                "Fix: correct the spec, or else terminate the machine, and run `pulumi up` again."
+            )
+    return None
+
+
+def explain(cluster: Connection, survey: Survey, problems: Sequence[Problem]) -> str:
+    short = [survey.groups[p.group] for p in problems if p.reason == "GroupShort" and p.group]
+    stories = [
+        *(story for group in short[:_MACHINES] if (story := _failed_launch(cluster, group))),
+        *(_story(cluster, machine) for machine in _suspects(survey, problems)),
+    ]
+    if survey.api_error and any(m.claims_to_serve for m in survey.machines()):
+        stories.append(
+            "The control plane says that its API is ready, so it is out of reach from here. Check "
+            "kubernetesApiAccess and DNS; an internal API needs a way into the VPC."
+        )
+    return "".join(f"\n{story}" for story in stories)
+
+
+def _suspects(survey: Survey, problems: Sequence[Problem]) -> list[Machine]:
+    """One of each group before a second of any."""
+    ailing = {problem.machine for problem in problems}
+    ranked = [
+        (rank, machine)
+        for group in survey.groups.values()
+        for rank, machine in enumerate(m for m in group.machines if m.id in ailing)
+    ]
+    return [machine for _, machine in sorted(ranked, key=lambda pair: pair[0])[:_MACHINES]]
+
+
+def _story(cluster: Connection, machine: Machine) -> str:
+    if lines := _log(cluster, machine):
+        current = progress(lines).current
+        where = f"is in step {current.step} ({current.text})" if current else "has no step pending"
+        return f"{machine} {where}. Its log ends:{_quoted(lines)}"
+    silent = f"{machine} has sent no log to {layout.log_group(cluster.name)}."
+    with ignoring(*_UNREADABLE):
+        console = cluster.aws.client("ec2").get_console_output(InstanceId=machine.id).get("Output")
+        if console:
+            return f"{silent} Its console ends:{_quoted(console.splitlines())}"
+    return f"{silent} Check its route to S3 and CloudWatch Logs."
+
+
+def _failed_launch(cluster: Connection, group: Group) -> str | None:
+    activities = cluster.aws.client("autoscaling").describe_scaling_activities(
+        AutoScalingGroupName=group.aws_name, MaxRecords=5
+    )["Activities"]
+    failures = (each for each in activities if each["StatusCode"] in ("Failed", "Cancelled"))
+    return next((f"{group.name} cannot launch: {f.get('StatusMessage')}" for f in failures), None)
+
+
+def _log(cluster: Connection, machine: Machine) -> list[str]:
+    with ignoring(*_UNREADABLE):
+        events = cluster.aws.client("logs").get_log_events(
+            logGroupName=layout.log_group(cluster.name),
+            logStreamName=machine.id,
+            limit=_LINES_READ,
+            startFromHead=False,
+        )["events"]
+        return [event["message"] for event in events]
+    return []
+
+
+def _quoted(lines: list[str]) -> str:
+    return "\n" + textwrap.indent("\n".join(lines[-_LINES_SHOWN:]), "    ")

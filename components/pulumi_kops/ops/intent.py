@@ -1,0 +1,114 @@
+"""What operations keep of a spec, since they run where there is none."""
+
+from typing import TypedDict
+
+from pulumi_kops.errors import KopsError
+from pulumi_kops.ops.guard import Facts, MemberFacts
+from pulumi_kops.ops.handle import EtcdLayout, GroupPolicy, Settings
+from pulumi_kops.ops.revision import digest
+from pulumi_kops.spec import EtcdMemberSpec, InstanceGroup, Spec
+from pulumi_kops.spec.keys import KEYSET_PATHS
+from pulumi_kops.spec.problems import Invalid
+from pulumi_kops.spec.values import seconds
+
+_DURATIONS = ("health_timeout", "drain_timeout", "settle_time")
+_AUTHORITIES = {
+    "ca": "the cluster's CA",
+    "front-proxy-ca": "the front proxy's CA",
+    "etcd/ca": "etcd's CA",
+    "sa": "the service-account key",
+}
+
+
+class OperationsArgs(TypedDict, total=False):
+    """How `pulumi up` and `pulumi destroy` treat the cluster. Durations are like `90s` or `15m`."""
+
+    auto_roll: bool
+    """Replace stale machines during `pulumi up`. If off, `pulumi-kops roll` does."""
+    health_timeout: str
+    """How long each wait for the cluster may take; by default 15m."""
+    drain_timeout: str
+    """How long pods may take to leave a node; by default 15m."""
+    settle_time: str
+    """How long the cluster must stay healthy between a roll's steps; by default 10s."""
+    delete_volumes: bool
+    """Have destroy delete the cluster's persistent volumes too."""
+
+
+def settings_of(spec: Spec, args: OperationsArgs) -> Settings:
+    for switch in ("auto_roll", "delete_volumes"):
+        if not isinstance(value := args.get(switch, False), bool):
+            raise KopsError(f"operations: {switch!r} must be true or false, not {value!r}")
+    return Settings(
+        kubernetes_version=str(spec.kubernetes_version),
+        channel=spec.cluster.spec.channel,
+        groups={group.name: _policy(spec, group) for group in spec.groups()},
+        etcd={
+            etcd.name: EtcdLayout(
+                members={member.name: member.instance_group for member in etcd.etcd_members},
+                backup_store=etcd.backups.backup_store,
+                backup_interval=seconds(etcd.manager.backup_interval),
+            )
+            for etcd in spec.cluster.spec.etcd_clusters
+        },
+        load_balanced=bool(spec.load_balancer),
+        own_pod_network=spec.pod_network == "cni",
+        **{key: _seconds(key, value) for key, value in args.items() if key in _DURATIONS},
+    )
+
+
+def facts_of(spec: Spec) -> Facts:
+    cluster = spec.cluster.spec
+    brought = {KEYSET_PATHS[keyset.name]: keyset.spec.primary for keyset in spec.keysets}
+    keys = {
+        path: f"Keyset {digest(item.private_key_pem.get_secret_value().split())}"
+        for path, item in brought.items()
+        if item and item.private_key_pem
+    }
+    return Facts(
+        name=spec.name,
+        kubernetes_version=str(spec.kubernetes_version),
+        pod_network=spec.pod_network,
+        fixed={
+            "the region": spec.region,
+            "the VPC": cluster.network_id or str(spec.network_cidr),
+            "spec.serviceClusterIPRange": spec.service_cidr,
+            "spec.podCIDR": spec.pod_cidr or "IPv6",
+            "spec.clusterDNSDomain": cluster.cluster_dns_domain,
+            "spec.kubeAPIServer.securePort": str(spec.api_port),
+            **{what: keys.get(path, "the generated one") for path, what in _AUTHORITIES.items()},
+        },
+        etcd={
+            etcd.name: {member.name: _member(spec, member) for member in etcd.etcd_members}
+            for etcd in cluster.etcd_clusters
+        },
+    )
+
+
+def _policy(spec: Spec, group: InstanceGroup) -> GroupPolicy:
+    rolling = spec.rolling_update_of(group)
+    return GroupPolicy(
+        role=group.spec.role,
+        max_surge=None if rolling.max_surge is None else str(rolling.max_surge),
+        max_unavailable=None if rolling.max_unavailable is None else str(rolling.max_unavailable),
+        drain_and_terminate=rolling.drain_and_terminate is not False,
+    )
+
+
+def _member(spec: Spec, member: EtcdMemberSpec) -> MemberFacts:
+    disk = member.disk
+    return MemberFacts(
+        group=member.instance_group,
+        zone=spec.zone_of(member),
+        size=disk.size,
+        encryption=(disk.key or "the default key") if disk.encrypted else "no encryption",
+    )
+
+
+def _seconds(key: str, duration: object) -> float:
+    try:
+        return seconds(str(duration))
+    except Invalid:
+        raise KopsError(
+            f"operations: {key!r} is {duration!r}, which is no duration. Fix: write it like 15m."
+        ) from None

@@ -1,0 +1,70 @@
+"""What a roll does to machines in AWS. Each step can be repeated."""
+
+import contextlib
+from collections.abc import Sequence
+
+from pulumi_kops import layout
+from pulumi_kops.ops import inventory
+from pulumi_kops.ops.account import tags_of
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.errors import ApiError
+from pulumi_kops.ops.survey import Group, Machine, Surveyor
+
+_DETACH_LIMIT = 20  # instances in one call
+
+
+def detach(
+    cluster: Connection, surveyor: Surveyor, group: Group, machines: Sequence[Machine]
+) -> None:
+    """The group starts others, and these go on serving. Its desired size is the autoscaler's."""
+    for start in range(0, len(machines), _DETACH_LIMIT):
+        ids = [machine.id for machine in machines[start : start + _DETACH_LIMIT]]
+        # Tagged first, so that a roll that is killed here loses track of no machine.
+        tag = {"Key": layout.DETACHED_TAG, "Value": group.aws_name}
+        cluster.aws.client("ec2").create_tags(Resources=ids, Tags=[tag])
+        cluster.aws.client("autoscaling").detach_instances(
+            AutoScalingGroupName=group.aws_name,
+            InstanceIds=ids,
+            ShouldDecrementDesiredCapacity=False,
+        )
+        surveyor.detached.update(ids)
+
+
+def terminate(cluster: Connection, surveyor: Surveyor, machine: Machine) -> None:
+    if machine.detached:
+        cluster.aws.client("ec2").terminate_instances(InstanceIds=[machine.id])
+    else:
+        _terminate_member(cluster, surveyor, machine)
+    surveyor.terminated.add(machine.id)
+    if machine.node:
+        # The cloud controller would do it later; the API may have gone with this very machine.
+        with contextlib.suppress(ApiError):
+            cluster.kubernetes.request(
+                "DELETE", f"/api/v1/nodes/{machine.node['metadata']['name']}"
+            )
+
+
+def empty_warm_pool(cluster: Connection, group: Group, *, force: bool) -> None:
+    """Or else stale machines would be replaced with stale ones."""
+    if "WarmPoolConfiguration" not in group.described:
+        return
+    aws, wanted = cluster.aws, group.template_tags.get(layout.REVISION_TAG)
+    path, name = "Instances[].InstanceId", group.aws_name
+    warm = set(aws.each("autoscaling", "describe_warm_pool", path, AutoScalingGroupName=name))
+    for instance in inventory.instances(aws, cluster.name):
+        stale = force or tags_of(instance).get(layout.REVISION_TAG) != wanted
+        if instance["InstanceId"] in warm and stale:
+            aws.client("ec2").terminate_instances(InstanceIds=[instance["InstanceId"]])
+
+
+def _terminate_member(cluster: Connection, surveyor: Surveyor, machine: Machine) -> None:
+    """Through its group, which first takes it out of its load balancers."""
+    autoscaling = cluster.aws.client("autoscaling")
+    try:
+        autoscaling.terminate_instance_in_auto_scaling_group(
+            InstanceId=machine.id, ShouldDecrementDesiredCapacity=False
+        )
+    except autoscaling.exceptions.ClientError:
+        # The autoscaler likes to remove an empty node, and may have been first.
+        if any(each.id == machine.id for each in surveyor.look().machines()):
+            raise

@@ -1,0 +1,46 @@
+"""What each control-plane machine says of itself, in the bucket. It needs no working API."""
+
+import secrets
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+
+from pulumi_kops.agent import protocol, records
+from pulumi_kops.ops.account import ignoring
+from pulumi_kops.ops.connection import Connection
+
+_LONGEST_SILENCE = 150.0  # a machine writes at least once a minute
+
+
+@dataclass(frozen=True)
+class Report:
+    says: protocol.Report
+    age: float
+
+    @property
+    def fresh(self) -> bool:
+        return self.age < _LONGEST_SILENCE
+
+
+def read_report(cluster: Connection, group: str, machine: str) -> Report | None:
+    """None until `machine` has written over its predecessor's."""
+    with ignoring("NoSuchKey"):
+        stored = cluster.s3("get_object", Key=protocol.report_key(group))
+        says = records.loads(protocol.Report, stored["Body"].read())
+        # By S3's clock at both ends, so that ours does not matter.
+        now = parsedate_to_datetime(stored["ResponseMetadata"]["HTTPHeaders"]["date"])
+        if says.instance_id == machine:
+            return Report(says, (now - stored["LastModified"]).total_seconds())
+    return None
+
+
+def wake(cluster: Connection) -> None:
+    """Have every control plane read its requests and report anew."""
+    send(cluster, protocol.WAKE_KEY, protocol.Wake(secrets.token_hex(8)))
+
+
+def last_wake(cluster: Connection) -> str | None:
+    return (cluster.read_json(protocol.WAKE_KEY) or {}).get("id")
+
+
+def send(cluster: Connection, key: str, record: object, **conditions: str) -> None:
+    cluster.s3("put_object", Key=key, Body=records.dumps(record), **conditions)

@@ -1,0 +1,57 @@
+"""What makes one machine differ from another. A change to any part replaces a group's machines.
+
+Parts that are unset are left out, so that a new version of this package can add parts and still
+roll nothing. A group's size and subnets, its AWS tags and the agent's version are no parts.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from pulumi_kops.spec import InstanceGroupSpec
+
+DIGEST_MARK = "#"
+
+
+def revision_parts(
+    spec: InstanceGroupSpec, image_id: str, key_name: str | None, node_config: str | None
+) -> dict[str, str]:
+    """By the name that a preview gives as the reason: a short value, or a digest."""
+    config = json.loads(node_config or "{}")
+    mixed, metadata = spec.mixed_instances_policy, spec.instance_metadata
+    requirements = mixed and mixed.instance_requirements
+    shown = {
+        "kubernetesVersion": config.pop("kubernetesVersion", None),
+        "image": image_id,
+        "machineType": ",".join(spec.machine_types),
+        "maxPrice": spec.max_price,
+        "cpuCredits": spec.cpu_credits,
+        "tenancy": spec.tenancy,
+        "sshKey": key_name,
+    }
+    digested = {
+        **{f"config.{key}": value for key, value in config.items()},
+        "instanceRequirements": requirements and requirements.model_dump(exclude_defaults=True),
+        "rootVolume": [_disk(spec.root_disk), spec.root_volume_optimization],
+        "volumes": [[v.device, _disk(v.disk), v.delete_on_termination] for v in spec.volumes],
+        "nodeLabels": dict(spec.node_labels),
+        "taints": sorted(spec.taints),
+        "additionalUserData": [[p.name, p.type, p.content] for p in spec.additional_user_data],
+        "associatePublicIp": spec.associate_public_ip,
+        "additionalSecurityGroups": sorted(spec.additional_security_groups),
+        "securityGroupOverride": spec.security_group_override,
+        "iam.profile": spec.iam.profile,
+        "instanceMetadata": [metadata.http_tokens, metadata.http_put_response_hop_limit],
+        "detailedInstanceMonitoring": spec.detailed_instance_monitoring,
+        "instanceInterruptionBehavior": spec.instance_interruption_behavior,
+    }
+    digests = {part: DIGEST_MARK + digest(value) for part, value in digested.items() if value}
+    return {part: value for part, value in shown.items() if value} | digests
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _disk(disk: Any) -> list[Any]:
+    return [disk.type, disk.size, disk.iops, disk.throughput, disk.encrypted, disk.key]

@@ -1,0 +1,179 @@
+"""Puts the status report together."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from urllib.parse import urlsplit
+
+from pulumi_kops import layout
+from pulumi_kops.ops import backups, certificates, inventory
+from pulumi_kops.ops.account import explained, tags_of
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.handle import Settings
+from pulumi_kops.ops.health import etcd_members, problems_of
+from pulumi_kops.ops.stack import find_cluster
+from pulumi_kops.ops.status import conditions, model
+from pulumi_kops.ops.status.conditions import Finding, finding
+from pulumi_kops.ops.survey import SERVER_ROLES, Group, Machine, Survey, Surveyor
+from pulumi_kops.spec.versions import NEWEST, parse_version, release_of
+
+_STACK_CERTIFICATE = "the stack's kubeconfig"
+_EXPIRY_NOTICE = timedelta(days=30)
+_BACKUP_GRACE = timedelta(minutes=5)
+
+
+def cluster_status(stack: str | None = None, cluster: str | None = None) -> model.ClusterStatus:
+    """The state of a stack's cluster, as `pulumi-kops status` reports it.
+
+    `stack` is by default the selected one; `cluster` is a name, needed if it has several.
+    """
+    handle = find_cluster(stack, cluster)
+    with explained(handle.name):
+        return observe(Connection(handle))
+
+
+def observe(cluster: Connection) -> model.ClusterStatus:
+    now, settings = datetime.now(UTC).replace(microsecond=0), cluster.settings
+    survey = Surveyor(cluster).look()
+    problems = problems_of(survey, settings)
+    etcd, expiries = _etcd(cluster, survey), _certificates(cluster, survey)
+    stale = [("MachineStale", f"{m} is out of date") for m in survey.machines() if not m.up_to_date]
+    findings = {
+        **conditions.of_health(survey, problems),
+        "BackupsCurrent": _backups_current(etcd, survey, settings, now),
+        "CertificatesValid": _certificates_valid(expiries, now),
+    }
+    healthy = all(each.status == "True" for each in findings.values())
+    findings["UpToDate"] = finding(stale, "every machine matches its group")
+    targets = _target_health(cluster, survey)
+    host = urlsplit(cluster.handle.endpoint).hostname
+    return model.ClusterStatus(
+        name=cluster.name,
+        healthy=healthy,
+        kubernetes_version=settings.kubernetes_version,
+        endpoint=cluster.handle.endpoint,
+        conditions=conditions.dated(cluster, findings, now),
+        problems=[problem.message for problem in problems],
+        groups=[_group(group) for group in survey.groups.values()],
+        machines=[_machine(machine, survey, targets) for machine in survey.machines()],
+        etcd_clusters=etcd,
+        api_ingress=[] if targets is None else [model.ApiIngress(hostname=host)],
+        certificates=expiries,
+        upgrade_advice=list(upgrade_advice(settings, now.date())),
+    )
+
+
+def upgrade_advice(settings: Settings, today: date) -> Iterator[str]:
+    if settings.channel == "none":
+        return
+    version = parse_version(settings.kubernetes_version)
+    release = release_of(version)
+    if version < parse_version(release.kubernetes):
+        yield f"Kubernetes {release.kubernetes} is recommended over {version}"
+    if today > release.end_of_support:
+        onward = f"; upgrade to 1.{version.minor + 1}" if release != NEWEST else ""
+        yield f"support for 1.{version.minor} ended on {release.end_of_support}{onward}"
+
+
+def _group(group: Group) -> model.GroupStatus:
+    prefix, tags = layout.NODE_LABEL_TAG_PREFIX, tags_of(group.described or {})
+    is_bastion = group.policy.role == "Bastion"
+    return model.GroupStatus(
+        name=group.name,
+        role=group.policy.role,
+        size=group.size,
+        ready=sum(m.in_service if is_bastion else m.ready for m in group.machines),
+        up_to_date=sum(machine.up_to_date for machine in group.machines),
+        labels={key.removeprefix(prefix): v for key, v in tags.items() if key.startswith(prefix)},
+    )
+
+
+def _machine(machine: Machine, survey: Survey, targets: set[str] | None) -> model.MachineStatus:
+    instance, node_status = machine.instance, machine.node["status"] if machine.node else {}
+    balanced = targets is not None and machine.role in SERVER_ROLES
+    return model.MachineStatus(
+        id=machine.id,
+        group=machine.group,
+        role=machine.role,
+        state=instance["State"]["Name"],
+        zone=instance["Placement"]["AvailabilityZone"],
+        private_ip=instance.get("PrivateIpAddress") or None,
+        public_ip=instance.get("PublicIpAddress") or None,
+        private_dns=instance.get("PrivateDnsName") or None,
+        public_dns=instance.get("PublicDnsName") or None,
+        ready=None if survey.api_error or machine.role == "Bastion" else machine.ready,
+        kubelet_version=node_status.get("nodeInfo", {}).get("kubeletVersion"),
+        up_to_date=machine.up_to_date,
+        in_load_balancer=machine.id in (targets or ()) if balanced else None,
+    )
+
+
+def _target_health(cluster: Connection, survey: Survey) -> set[str] | None:
+    """The machines that the API's load balancer finds healthy; None if there is none."""
+    if not cluster.settings.load_balanced:
+        return None
+    servers = [g for g in survey.groups.values() if g.described and g.policy.role in SERVER_ROLES]
+    describe = cluster.aws.client("elbv2").describe_target_health
+    return {
+        target["Target"]["Id"]
+        for arn in {arn for group in servers for arn in group.described.get("TargetGroupARNs", [])}
+        for target in describe(TargetGroupArn=arn)["TargetHealthDescriptions"]
+        if target["TargetHealth"]["State"] == "healthy"
+    }
+
+
+def _etcd(cluster: Connection, survey: Survey) -> list[model.EtcdClusterStatus]:
+    volumes = {(v.etcd, v.member): v.id for v in inventory.etcd_volumes(cluster.aws, cluster.name)}
+    members = etcd_members(survey, cluster.settings)
+    return [
+        model.EtcdClusterStatus(
+            name=etcd,
+            etcd_members=[
+                model.EtcdMemberStatus(
+                    name=each.name, volume_id=volumes.get((etcd, each.name)), healthy=each.healthy
+                )
+                for each in members
+                if each.etcd == etcd
+            ],
+            last_backup=max((each.taken for each in backups.stored(cluster, etcd)), default=None),
+        )
+        for etcd in cluster.settings.etcd
+    ]
+
+
+def _backups_current(
+    etcd: list[model.EtcdClusterStatus], survey: Survey, settings: Settings, now: datetime
+) -> Finding:
+    launches = [machine.instance["LaunchTime"] for machine in survey.machines("ControlPlane")]
+    faults = []
+    for each in etcd:
+        allowed = 2 * timedelta(seconds=settings.etcd[each.name].backup_interval) + _BACKUP_GRACE
+        since = each.last_backup or min(launches, default=now)
+        if now - since > allowed:
+            message = f"etcd {each.name} has had no backup since {since:%Y-%m-%d %H:%M} UTC"
+            faults.append(("BackupOverdue", message))
+    return finding(faults, "no backup is overdue")
+
+
+def _certificates(cluster: Connection, survey: Survey) -> list[model.CertificateStatus]:
+    keys = cluster.keys
+    found = {path: certificates.expiry(keys[path]) for path in keys if path.endswith(".crt")}
+    for machine in survey.machines("ControlPlane"):
+        for name, expires in machine.report.says.certificates.items() if machine.report else ():
+            found[f"{name} on {machine.id}"] = datetime.fromtimestamp(expires, UTC)
+    if cluster.handle.stack_credentials_expire:
+        found[_STACK_CERTIFICATE] = cluster.handle.stack_credentials_expire
+    ordered = sorted(found.items(), key=lambda pair: pair[1])
+    return [model.CertificateStatus(name=name, expires=expires) for name, expires in ordered]
+
+
+def _certificates_valid(expiries: list[model.CertificateStatus], now: datetime) -> Finding:
+    faults = [
+        (
+            "CertificateExpiring",
+            f"{each.name} is valid only until {each.expires:%Y-%m-%d}"
+            + ("; `pulumi up` renews it" if each.name == _STACK_CERTIFICATE else ""),
+        )
+        for each in expiries
+        if each.expires - now < _EXPIRY_NOTICE
+    ]
+    return finding(faults, f"none expires within {_EXPIRY_NOTICE.days} days")

@@ -1,0 +1,84 @@
+"""The status report. As JSON its keys are in camel case."""
+
+from datetime import datetime
+from typing import Literal
+
+from pulumi_kops.ops.handle import Stored
+
+
+class Condition(Stored):
+    type: str
+    status: Literal["True", "False", "Unknown"]
+    reason: str
+    message: str
+    last_probe_time: datetime
+    last_transition_time: datetime
+    """When a report first found this status."""
+    ever_true: bool
+
+
+class GroupStatus(Stored):
+    name: str
+    role: str
+    size: int
+    ready: int
+    up_to_date: int
+    labels: dict[str, str]
+
+
+class MachineStatus(Stored):
+    id: str
+    group: str
+    role: str
+    state: str
+    """EC2's."""
+    zone: str
+    private_ip: str | None
+    public_ip: str | None
+    private_dns: str | None
+    public_dns: str | None
+    ready: bool | None
+    """None for a bastion, and when the API does not answer."""
+    kubelet_version: str | None
+    up_to_date: bool
+    in_load_balancer: bool | None
+    """None unless it is an API server behind one."""
+
+
+class EtcdMemberStatus(Stored):
+    name: str
+    volume_id: str | None
+    healthy: bool
+
+
+class EtcdClusterStatus(Stored):
+    name: str
+    etcd_members: list[EtcdMemberStatus]
+    last_backup: datetime | None
+
+
+class ApiIngress(Stored):
+    hostname: str | None = None
+    ip: str | None = None
+
+
+class CertificateStatus(Stored):
+    name: str
+    expires: datetime
+
+
+class ClusterStatus(Stored):
+    name: str
+    healthy: bool
+    """Every condition is true, except perhaps `UpToDate`."""
+    kubernetes_version: str
+    endpoint: str
+    conditions: list[Condition]
+    problems: list[str]
+    groups: list[GroupStatus]
+    machines: list[MachineStatus]
+    etcd_clusters: list[EtcdClusterStatus]
+    api_ingress: list[ApiIngress]
+    certificates: list[CertificateStatus]
+    """The first to expire comes first."""
+    upgrade_advice: list[str]

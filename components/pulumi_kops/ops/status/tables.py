@@ -1,0 +1,69 @@
+"""The status report for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from pulumi_kops.ops.status.model import ClusterStatus
+
+_WORDS = {True: "yes", False: "no", None: "-"}
+
+
+def tables(status: ClusterStatus) -> Iterator[RenderableType]:
+    verdict = ("healthy", "green") if status.healthy else ("not healthy", "red")
+    yield Text.assemble(
+        (status.name, "bold"), f", Kubernetes {status.kubernetes_version}: ", verdict
+    )
+    yield Text(f"API: {status.endpoint}")
+    yield table(
+        ["Condition", "Status", "Since", "Reason", "Message"],
+        (
+            [c.type, c.status, c.last_transition_time, c.reason, c.message]
+            for c in status.conditions
+        ),
+    )
+    yield table(
+        ["Machine", "Group", "State", "Addresses", "Ready", "Kubelet", "Up to date"],
+        (
+            [
+                each.id,
+                each.group,
+                each.state,
+                " ".join(filter(None, [each.private_ip, each.public_ip])),
+                each.ready,
+                each.kubelet_version,
+                each.up_to_date,
+            ]
+            for each in status.machines
+        ),
+    )
+    yield table(
+        ["etcd", "Member", "Volume", "Healthy", "Last backup"],
+        (
+            [etcd.name, member.name, member.volume_id, member.healthy, etcd.last_backup]
+            for etcd in status.etcd_clusters
+            for member in etcd.etcd_members
+        ),
+    )
+    first = status.certificates[0]
+    yield Text(f"First certificate to expire: {first.name}, on {first.expires:%Y-%m-%d}")
+    yield from (Text(f"Advice: {line}") for line in status.upgrade_advice)
+    yield from (Text(f"Problem: {line}", "red") for line in status.problems)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    made = Table(box=None, pad_edge=False, padding=(0, 1))
+    for heading in headings:
+        made.add_column(heading.upper(), overflow="fold")
+    for row in rows:
+        made.add_row(*(Text(_cell(value)) for value in row))  # Text, so that `[x]` is no markup
+    return made
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%MZ}"
+    return _WORDS[value] if isinstance(value, bool | None) else str(value)

@@ -1,0 +1,210 @@
+"""Removes what a cluster made for itself, which Pulumi does not know and which blocks the VPC."""
+
+import ipaddress
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from pulumi_kops import layout
+from pulumi_kops.ops import inventory, records
+from pulumi_kops.ops.account import tags_of
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.handle import Stored
+from pulumi_kops.ops.waiting import wait_until_none
+
+# How the load balancer controller and the VPC CNI say that a cluster owns something
+_CONTROLLER_TAGS = ("elbv2.k8s.aws/cluster", "cluster.k8s.amazonaws.com/name")
+_TAG_BATCH = 20
+
+
+class SweepScope(Stored):
+    vpc_id: str
+    security_group_ids: tuple[str, ...] = ()
+    """Those that Pulumi deletes itself, or that are the user's."""
+    pod_cidr: str | None = None
+    hosted_zone_id: str | None = None
+    delete_volumes: bool = False
+
+
+@dataclass(frozen=True)
+class Leftover:
+    title: str
+    remove: Callable[[], object]
+
+
+def sweep(cluster: Connection, scope: SweepScope) -> None:
+    """Needs no Kubernetes API."""
+    aws, timeout = cluster.aws, cluster.settings.health_timeout
+
+    def groups_left() -> list[str]:
+        groups = inventory.autoscaling_groups(aws, cluster.name)
+        return [f"Auto Scaling group {g['AutoScalingGroupName']} still exists" for g in groups]
+
+    # While machines run, the cluster needs these things, and its controllers would remake them.
+    wait_until_none(cluster, f"the machines of {cluster.name} to be gone", groups_left, timeout)
+    finder = _Finder(cluster, scope)
+    stages = [
+        finder.machines,
+        finder.balancers,
+        finder.target_groups,
+        finder.interfaces,
+        finder.security_groups,
+        finder.routes,
+        finder.records,
+    ]
+    for find in stages + ([finder.volumes] if scope.delete_volumes else []):
+        goal = f"leftover {find.__name__.replace('_', ' ')} to go"
+        _remove_all(cluster, goal, find)
+    for kept in [] if scope.delete_volumes else finder.volumes():
+        cluster.say(f"keeping {kept.title}; delete it yourself when its data is no longer needed")
+
+
+def _remove_all(cluster: Connection, goal: str, find: Callable[[], Iterator[Leftover]]) -> None:
+    """AWS lets go of a resource's dependents some time after it is deleted, so refusals pass."""
+    asked: set[str] = set()
+
+    def obstacles() -> list[str]:
+        refused = {}
+        for leftover in [each for each in find() if each.title not in asked]:
+            try:
+                leftover.remove()
+            except ClientError as error:
+                refused[leftover.title] = str(error)
+            else:
+                asked.add(leftover.title)
+                cluster.say(f"removed {leftover.title}")
+        return [f"{each.title}: {refused.get(each.title, 'not gone yet')}" for each in find()]
+
+    wait_until_none(cluster, goal, obstacles, cluster.settings.health_timeout)
+
+
+class _Finder:
+    def __init__(self, cluster: Connection, scope: SweepScope) -> None:
+        self._name, self._aws, self._scope = cluster.name, cluster.aws, scope
+        self._ec2, self._elbv2 = cluster.aws.client("ec2"), cluster.aws.client("elbv2")
+        self._ownership = layout.OWNERSHIP_TAG_PREFIX + cluster.name
+
+    def machines(self) -> Iterator[Leftover]:
+        """Those that a roll detached, or that a controller launched."""
+        for each in inventory.instances(self._aws, self._name, [*inventory.ALIVE, "shutting-down"]):
+            if each.get("VpcId") == self._scope.vpc_id:
+                remove = partial(self._ec2.terminate_instances, InstanceIds=[each["InstanceId"]])
+                yield Leftover(f"machine {each['InstanceId']}", remove)
+
+    def balancers(self) -> Iterator[Leftover]:
+        elb, vpc = self._aws.client("elb"), self._scope.vpc_id
+        classic = self._aws.each("elb", "describe_load_balancers", "LoadBalancerDescriptions")
+        names = [each["LoadBalancerName"] for each in classic if each.get("VPCId") == vpc]
+        for name in self._owned_among(elb, "LoadBalancerName", names):
+            remove = partial(elb.delete_load_balancer, LoadBalancerName=name)
+            yield Leftover(f"load balancer {name}", remove)
+        for arn in self._owned_v2("describe_load_balancers", "LoadBalancer"):
+            remove = partial(self._elbv2.delete_load_balancer, LoadBalancerArn=arn)
+            yield Leftover(f"load balancer {arn}", remove)
+
+    def target_groups(self) -> Iterator[Leftover]:
+        for arn in self._owned_v2("describe_target_groups", "TargetGroup"):
+            remove = partial(self._elbv2.delete_target_group, TargetGroupArn=arn)
+            yield Leftover(f"target group {arn}", remove)
+
+    def interfaces(self) -> Iterator[Leftover]:
+        for each in self._in_vpc("describe_network_interfaces", "NetworkInterfaces"):
+            id_ = each["NetworkInterfaceId"]
+            if each["Status"] == "available" and self._owns(tags_of(each, "TagSet")):
+                remove = partial(self._ec2.delete_network_interface, NetworkInterfaceId=id_)
+                yield Leftover(f"network interface {id_}", remove)
+
+    def security_groups(self) -> Iterator[Leftover]:
+        groups, kept = self._in_vpc("describe_security_groups", "SecurityGroups"), self._kept
+        owned = {each["GroupId"] for each in groups if self._owns(tags_of(each))}
+        tagged = {each["GroupId"] for each in groups if self._ownership in tags_of(each)}
+        ours = [each for each in groups if each["GroupId"] in owned | tagged | kept]
+        for id_ in sorted(owned - kept):
+            yield Leftover(f"security group {id_}", partial(self._delete_group, id_, ours))
+
+    def routes(self) -> Iterator[Leftover]:
+        """Routes have no tags. Ours are in the cluster's tables, and led to its pods."""
+        if not self._scope.pod_cidr:
+            return
+        pods = ipaddress.ip_network(self._scope.pod_cidr)
+        gone = {each["InstanceId"] for each in inventory.instances(self._aws, self._name, ["*"])}
+        for table in self._in_vpc("describe_route_tables", "RouteTables"):
+            for route in table["Routes"] if self._ownership in tags_of(table) else []:
+                dead = route.get("State") == "blackhole" or route.get("InstanceId") in gone
+                cidr, id_ = route.get("DestinationCidrBlock"), table["RouteTableId"]
+                if dead and cidr and _within(cidr, pods):
+                    remove = partial(
+                        self._ec2.delete_route, RouteTableId=id_, DestinationCidrBlock=cidr
+                    )
+                    yield Leftover(f"route to {cidr} in {id_}", remove)
+
+    def records(self) -> Iterator[Leftover]:
+        if zone := self._scope.hosted_zone_id:
+            for record in records.owned_records(self._aws, zone, self._name):
+                title = " ".join([record["Type"], "record", record["Name"]])
+                title += f" ({record['SetIdentifier']})" if "SetIdentifier" in record else ""
+                yield Leftover(title, partial(records.delete, self._aws, zone, record))
+
+    def volumes(self) -> Iterator[Leftover]:
+        """Persistent volumes. etcd's are Pulumi's, and a machine's own go with it."""
+        for each in inventory.volumes(self._aws, self._name):
+            tags = tags_of(each)
+            is_etcd = any(key.startswith(layout.ETCD_TAG_PREFIX) for key in tags)
+            going = any(use.get("DeleteOnTermination") for use in each["Attachments"])
+            if not is_etcd and not going and each["State"] != "deleted":
+                claim = tags.get("kubernetes.io/created-for/pvc/name")
+                title = (
+                    f"volume {each['VolumeId']} ({each['Size']} GiB{f', {claim}' if claim else ''})"
+                )
+                yield Leftover(title, partial(self._ec2.delete_volume, VolumeId=each["VolumeId"]))
+
+    @property
+    def _kept(self) -> set[str]:
+        return set(self._scope.security_group_ids)
+
+    def _delete_group(self, id_: str, ours: list[Any]) -> None:
+        """A rule that names the group holds it. One in a stranger's group is not ours to revoke."""
+        revokes = {
+            "IpPermissions": self._ec2.revoke_security_group_ingress,
+            "IpPermissionsEgress": self._ec2.revoke_security_group_egress,
+        }
+        for group in ours:
+            for side, revoke in revokes.items():
+                rules = [
+                    {key: rule[key] for key in ("IpProtocol", "FromPort", "ToPort") if key in rule}
+                    | {"UserIdGroupPairs": [{"GroupId": id_}]}
+                    for rule in group.get(side, [])
+                    if any(pair["GroupId"] == id_ for pair in rule.get("UserIdGroupPairs", []))
+                ]
+                if rules:
+                    revoke(GroupId=group["GroupId"], IpPermissions=rules)
+        self._ec2.delete_security_group(GroupId=id_)
+
+    def _owns(self, tags: Mapping[str, str]) -> bool:
+        if layout.LOAD_BALANCER_TAG in tags:  # Pulumi's
+            return False
+        if self._ownership in tags:
+            return tags[self._ownership] == "owned"
+        return any(tags.get(key) == self._name for key in _CONTROLLER_TAGS)
+
+    def _in_vpc(self, operation: str, path: str) -> list[Any]:
+        in_vpc = [{"Name": "vpc-id", "Values": [self._scope.vpc_id]}]
+        return list(self._aws.each("ec2", operation, path, Filters=in_vpc))
+
+    def _owned_v2(self, operation: str, kind: str) -> Iterator[str]:
+        found = self._aws.each("elbv2", operation, f"{kind}s")
+        arns = [each[f"{kind}Arn"] for each in found if each.get("VpcId") == self._scope.vpc_id]
+        return self._owned_among(self._elbv2, "ResourceArn", arns)
+
+    def _owned_among(self, client: Any, key: str, names: list[str]) -> Iterator[str]:
+        for start in range(0, len(names), _TAG_BATCH):
+            described = client.describe_tags(**{f"{key}s": names[start : start + _TAG_BATCH]})
+            yield from (e[key] for e in described["TagDescriptions"] if self._owns(tags_of(e)))
+
+
+def _within(cidr: str, outer: ipaddress.IPv4Network | ipaddress.IPv6Network) -> bool:
+    inner = ipaddress.ip_network(cidr)
+    return inner.network_address in outer and inner.broadcast_address in outer
