@@ -7,6 +7,12 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+_ENGINE_SETTINGS = {
+    "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
+    # Write the state once, not after each step: no command here is killed halfway.
+    "PULUMI_EXPERIMENTAL": "true",
+    "PULUMI_SKIP_CHECKPOINTS": "true",
+}
 
 
 class Stack:
@@ -56,7 +62,7 @@ class Stack:
     def _steps(self, *arguments):
         """What the engine did or would do, as {operation: {"type::name"}}, changes only."""
         with tempfile.NamedTemporaryFile("r") as log:
-            self.pulumi(*arguments, f"--event-log={log.name}")
+            self.pulumi(*arguments, "--diff", f"--event-log={log.name}")
             events = [json.loads(line) for line in log]
         steps = {}
         # Only the outcome of a refresh tells whether it found anything.
@@ -68,7 +74,7 @@ class Stack:
         return steps
 
     def _run(self, command, fails):
-        environment = self.sandbox.environment | {"PULUMI_DEBUG_COMMANDS": "true"}  # --event-log
+        environment = self.sandbox.environment | _ENGINE_SETTINGS
         result = subprocess.run(
             command, cwd=self.project, env=environment, capture_output=True, text=True, timeout=300
         )

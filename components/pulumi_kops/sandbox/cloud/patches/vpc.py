@@ -1,9 +1,10 @@
-"""IPv6 subnets, and security group rules as resources of their own."""
+"""IPv6 subnets, DHCP options, and security group rules as resources of their own."""
 
 from typing import Any
 
 from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
 from moto.ec2.models.subnets import Subnet
+from moto.ec2.responses.dhcp_options import DHCPOptions
 from moto.ec2.responses.subnets import Subnets
 
 from pulumi_kops.sandbox.cloud.patches import Method, around, define
@@ -73,3 +74,10 @@ def _available_ipv4_addresses(self: Any) -> int:
 
 
 define(Subnet, "available_ip_address_count")(property(_available_ipv4_addresses))
+
+
+@around(DHCPOptions, "create_dhcp_options")
+def _tag_dhcp_options(self: Any, original: Method) -> Any:
+    answer = original(self)
+    answer.result["DhcpOptions"].add_tags(self._parse_tag_specification().get("dhcp-options", {}))
+    return answer
