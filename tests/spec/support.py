@@ -37,7 +37,7 @@ def documents(cluster=(), nodes=(), control_plane=(), name="test.example.com", m
 
 
 def spec_text(**changes):
-    return yaml.safe_dump_all(documents(**changes), sort_keys=False)
+    return yaml.dump_all(documents(**changes), Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
 def problems(text=None, **changes):

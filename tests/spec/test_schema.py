@@ -5,6 +5,7 @@ import pytest
 from pulumi_kops.spec.base import Model, fields_by_key, states_by_key
 from pulumi_kops.spec.documents import KINDS
 from pulumi_kops.spec.shapes import blocks_of
+from tests.spec import reference
 
 _LINES = Path(__file__).with_name("kops_keys.txt").read_text().splitlines()[1:]
 KOPS_KEYS = {block: set(keys) for block, *keys in map(str.split, _LINES)}
@@ -56,3 +57,7 @@ def test_no_model_has_a_validator_that_the_reader_would_skip(kind):
     assert [
         b for b, m in BLOCKS.items() if getattr(m.__pydantic_decorators__, kind).keys() - shared
     ] == []
+
+
+def test_the_reference_page_is_current():
+    assert reference.PAGE.read_text() == reference.page(), "run `python -m tests.spec.reference`"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ruamel.yaml import YAMLError
+from ruamel.yaml.error import YAMLError
 
 from pulumi_kops.spec.migrate import tree
 from pulumi_kops.spec.migrate.draft import Draft
