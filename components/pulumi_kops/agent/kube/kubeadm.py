@@ -29,6 +29,11 @@ class Kubeadm:
     def phase(self, *words: str) -> str:
         return run(f"{paths.BIN}/kubeadm", "init", "phase", *words, f"--config={self._config()}")
 
+    def addon(self, name: str) -> str:
+        # With a folder of patches, kubeadm talks of them and omits a line break after `---`.
+        printed = self.phase("addon", name, "--print-manifest")
+        return re.sub(r"(?m)^(\[patches\].*|---)", "\n---\n", printed)
+
     def keep_certificates(self) -> None:
         """Renewing is issuing anew, which also clears away what an interrupted run has left."""
         complete = self._folder / "certificates-issued"
