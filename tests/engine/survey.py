@@ -5,6 +5,7 @@ _LISTINGS = {
     "vpcs": ("ec2", "describe_vpcs", "Vpcs[?!IsDefault]"),
     "subnets": ("ec2", "describe_subnets", "Subnets[?!DefaultForAz]"),
     "nat": ("ec2", "describe_nat_gateways", "NatGateways[?State!='deleted']"),
+    "interfaces": ("ec2", "describe_network_interfaces", "NetworkInterfaces"),
     "firewalls": ("ec2", "describe_security_groups", "SecurityGroups[?GroupName!='default']"),
     "instances": (
         "ec2",

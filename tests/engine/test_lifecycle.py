@@ -52,7 +52,7 @@ def life(request, tmp_path_factory):
         seen.nodes_resized = eventually(lambda: all_joined(nodes(), seen.resized))
         stack.refresh()
 
-        seen.refusal = stack.pulumi("destroy", "--yes", "--skip-preview", fails=True)
+        seen.refusal = stack.pulumi("destroy", "--yes", fails=True)
         seen.after_refusal = account()
         stack.configure(protectData="false")
         seen.unprotect = stack.up()
@@ -168,12 +168,19 @@ def test_a_resize_only_updates_and_adds_one_node(life):
 
 
 def test_a_refresh_leaves_nothing_to_repair(life):
-    assert life.unprotect == {}
+    repaired = {
+        step for steps in life.unprotect.values() for step in steps if step.startswith("aws:")
+    }
+
+    assert list(life.unprotect) == ["update"]
+    # Without protection the bucket may be emptied, and that is the only change.
+    assert [step.partition("::")[0] for step in repaired] == ["aws:s3/bucket:Bucket"]
 
 
-def test_destroy_keeps_the_etcd_volumes_while_they_are_protected(life):
+def test_destroy_keeps_etcd_and_its_machines_while_they_are_protected(life):
     assert "protect" in life.refusal
     assert etcd_volumes(life.after_refusal) == etcd_volumes(life.built)
+    assert set(joining(life.after_refusal)) == set(joining(life.resized))
 
 
 def test_destroy_without_protection_empties_the_account(life):

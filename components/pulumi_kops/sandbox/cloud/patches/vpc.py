@@ -1,7 +1,8 @@
-"""IPv6 subnets, DHCP options, and security group rules as resources of their own."""
+"""IPv6 subnets, DHCP options, NAT gateways, and security group rules."""
 
 from typing import Any
 
+from moto.ec2.models.nat_gateways import NatGatewayBackend
 from moto.ec2.models.security_groups import SecurityGroupBackend, SecurityGroupRule
 from moto.ec2.models.subnets import Subnet
 from moto.ec2.responses.dhcp_options import DHCPOptions
@@ -81,3 +82,13 @@ def _tag_dhcp_options(self: Any, original: Method) -> Any:
     answer = original(self)
     answer.result["DhcpOptions"].add_tags(self._parse_tag_specification().get("dhcp-options", {}))
     return answer
+
+
+@around(NatGatewayBackend, "delete_nat_gateway")
+def _free_address_and_interface(self: Any, original: Method, gateway_id: str) -> Any:
+    gateway = original(self, gateway_id)
+    for address in self.addresses:
+        if address.eni is gateway._eni:
+            self.disassociate_address(address.public_ip)
+    self.enis.pop(gateway._eni.id, None)
+    return gateway
