@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from pulumi_kops.spec import (
@@ -12,7 +14,7 @@ from pulumi_kops.spec import (
 )
 from pulumi_kops.spec.images import ImageId, ImageParameter, NamedImage, parse_image
 from pulumi_kops.spec.scaling import Bounds
-from tests.spec.support import PRIVATE_A, PUBLIC_A, UTILITY_A, loaded
+from tests.spec.support import PRIVATE_A, PUBLIC_A, UTILITY_A, document, loaded
 
 NOBLE = "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{}-server-20260714"
 
@@ -168,7 +170,22 @@ def test_a_lifetime_is_a_go_duration(text, seconds):
     assert InstanceGroupSpec(role="Node", max_instance_lifetime=text).lifetime_seconds == seconds
 
 
+@pytest.mark.parametrize(("name", "key"), [(None, "ssh-rsa AAAAB3"), ("", None), ("ours", None)])
+def test_a_stated_key_name_wins_over_a_credential_even_when_empty(name, key):
+    credential = document("SSHCredential", "admin", {"publicKey": "ssh-rsa AAAAB3\n"})
+
+    assert loaded(cluster={"sshKeyName": name}, more=[credential]).ssh_public_key == key
+
+
 def test_bounds_are_rounded_up_to_what_aws_counts_in():
     assert Bounds(min="1500m", max=8).cpus == (2, 8)
     assert Bounds(min="2G", max="4Gi").mebibytes == (1908, 4096)
     assert Bounds().cpus == (0, None)
+
+
+def test_the_manuals_python_example_prints_a_valid_spec(capsys):
+    manual = (Path(__file__).parents[2] / "docs/spec.md").read_text()
+
+    exec(manual.split("```python")[1].split("```")[0], {})
+
+    assert loaded(capsys.readouterr().out).name == "dev.example.com"

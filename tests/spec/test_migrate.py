@@ -10,7 +10,7 @@ from pulumi_kops.spec.migrate import migrate
 from pulumi_kops.spec.migrate.splitting import drafts_of
 from pulumi_kops.spec.reading.sources import Source
 from pulumi_kops.spec.versions import NEWEST
-from tests.spec.support import documents, loaded, migrated, problems, spec_text
+from tests.spec.support import documents, etcd, loaded, migrated, problems, spec_text
 
 OLD = Path(__file__).with_name("old.yaml").read_text()
 V1ALPHA1 = """\
@@ -169,6 +169,15 @@ def test_an_edit_does_not_reach_through_an_alias():
     cluster = migrated(text.replace("  networking:", merged)).cluster
 
     assert (cluster.spec.cloud_labels, cluster.metadata.annotations) == ({"b": "c"}, {"Name": "a"})
+
+
+@pytest.mark.parametrize(("store", "kept"), [("s3://old/a/etcd", None), ("s3://own", "s3://own")])
+def test_backups_never_go_into_the_old_state_store(store, kept):
+    clusters = [{**etcd()[0], "backups": {"backupStore": store}}]
+
+    spec = migrated(spec_text(cluster={"configBase": "s3://old/a", "etcdClusters": clusters}))
+
+    assert spec.cluster.spec.etcd_clusters[0].backups.backup_store == kept
 
 
 def test_a_removed_password_is_not_echoed():

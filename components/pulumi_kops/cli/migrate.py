@@ -4,6 +4,11 @@ import typer
 
 from pulumi_kops.cli.planning import SpecPaths
 
+_NEW_CLUSTER = (
+    "This spec builds a new cluster. If the old one still runs in the same AWS account, change "
+    "metadata.name: clusters of one name claim each other's resources."
+)
+
 
 def migrate(paths: SpecPaths) -> None:
     """Print an old spec brought up to date, and list each change with its reason.
@@ -22,6 +27,8 @@ def migrate(paths: SpecPaths) -> None:
     typer.echo(result.text, nl=False)
     for message in (*result.changes, *result.problems):
         typer.echo(message, err=True)
+    if result.changes:
+        typer.echo(_NEW_CLUSTER, err=True)
     if errors := sum(not problem.warning for problem in result.problems):
         typer.echo(f"The printed spec is not valid yet; problems left for you: {errors}.", err=True)
         raise typer.Exit(1)

@@ -36,6 +36,7 @@ from pulumi_kops.spec.values import (
 )
 from pulumi_kops.spec.versions import NEWEST, RELEASES, SUPPORTED, release_of
 
+_KeyName = Annotated[str, matching("[ -~]{0,255}", "a key pair's name in ASCII", "prod")]
 _San = Annotated[
     str,
     matching(rf"(?i)(\*\.)?{DNS_NAME}|[0-9a-f:.]+", "a host name or address", "api.example.com"),
@@ -94,7 +95,7 @@ class ClusterSpec(MachineSettings, AddonSettings):
     """Ranges and prefix lists that may reach the API. None may by default."""
     ssh_access: Sequence[Source] = ()
     node_port_access: Sequence[Source] = ()
-    ssh_key_name: str | None = None
+    ssh_key_name: _KeyName | None = None
     """An existing EC2 key pair; empty for no key at all."""
 
     iam: Iam = Iam.empty()

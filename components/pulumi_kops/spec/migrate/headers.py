@@ -22,6 +22,7 @@ def modernise(drafts: list[Draft]) -> None:
             group.at("spec.role", "that is the role's current name").replace(role_named(role))
     for cluster in (draft for draft in ours if draft.get("kind") == "Cluster"):
         _state_changed_defaults(cluster)
+        _leave_the_state_store(cluster)
         if not groups:
             drafts += _groups_for(cluster)
 
@@ -42,6 +43,14 @@ def _state_changed_defaults(cluster: Draft) -> None:
     if not cluster.get("spec.networking"):
         reason = "a missing pod network meant kubenet, and that is not the default here"
         cluster.at("spec.networking", reason).replace({DEFAULT_POD_NETWORK: {}})
+
+
+def _leave_the_state_store(cluster: Draft) -> None:
+    store = str(cluster.get("spec.configBase")).rstrip("/")
+    for index in range(len(v1alpha1.blocks(cluster, "spec.etcdClusters"))):
+        path = f"spec.etcdClusters[{index}].backups.backupStore"
+        if str(cluster.get(path)).startswith(f"{store}/"):
+            cluster.at(path, "new backups must not mix with the old cluster's").remove()
 
 
 def _groups_for(cluster: Draft) -> list[Draft]:

@@ -147,8 +147,7 @@ class Builder:
         if name is None:
             return _UNSET
         shape = shape_of(model, name)
-        # Go writes an unset text as "".
-        if node.value == "" and (shape.checks or shape.choices):
+        if node.value == "" and not _takes_empty_text(shape):  # how Go writes an unset text
             return _UNSET
         return self._value(shape, node, path)
 
@@ -177,6 +176,16 @@ class Builder:
 def _required(model: type[Model]) -> list[tuple[str, str]]:
     fields = fields_by_key(model).items()
     return [(key, name) for key, name in fields if model.model_fields[name].is_required()]
+
+
+def _takes_empty_text(shape: Shape) -> bool:
+    if shape.model or shape.item:
+        return False
+    try:
+        shape.adapter.validate_python("")
+    except ValidationError:
+        return False
+    return True
 
 
 def _counts_by_presence(model: type[Model], name: str) -> bool:

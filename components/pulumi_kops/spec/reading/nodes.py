@@ -4,6 +4,7 @@ The tree is built from the parser's events: PyYAML's own composer recurses in C,
 nesting crashes the process, and it has no bound on what aliases expand to.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,6 +25,14 @@ _KNOWN_TAGS = {
     *(_TAG + t for t in ("str", "int", "float", "bool", "null", "map", "seq")),
 }
 _NULLS = ("", "~", "null", "Null", "NULL")
+_SYNTAX_CAUSES = (
+    (r"^```", "a Markdown fence", "delete it"),
+    (r"^(<{7}|={7}|>{7})", "a merge conflict's marker", "resolve the conflict"),
+    (r"^\s*(//|/\*)", "a comment that YAML and JSON lack", "delete it, or start it with #"),
+    (r"\{\{", "a {{ template }}", "fill it in first"),
+    ("\N{NO-BREAK SPACE}", "a no-break space", "retype it with plain spaces"),
+    ("\t", "a tab", "indent with spaces"),
+)
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -189,11 +198,12 @@ class Parser:
         reason = f"this is not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 != line:
             reason += f" {error.context} from line {error.context_mark.line + 1}"
-        written = "".join(text.split("\n", line)[line - 1 : line])
-        if "\t" in written:
-            return self._error(line, f"{reason}; the line holds a tab", "indent with spaces")
-        if "\N{NO-BREAK SPACE}" in written:
-            return self._error(line, f"{reason}; the line holds a no-break space", "retype it")
+        # The parser often stumbles a line late. The text is not shown, as it may be a secret.
+        lines = text.split("\n", line)[:line]
+        for pattern, cause, fix in _SYNTAX_CAUSES:
+            for number in (len(lines), max(len(lines) - 1, 1)):
+                if re.search(pattern, lines[number - 1]):
+                    return self._error(number, f"{reason}; the line holds {cause}", fix)
         return self._error(line, reason, "check the indentation, colons and quotes")
 
     def _error(self, line: int, reason: str, fix: str) -> SpecError:
