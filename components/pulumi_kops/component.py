@@ -12,8 +12,14 @@ from pulumi_kops.errors import KopsError
 
 
 class Component(pulumi.ComponentResource):
-    def __init__(self, kind: str, name: str, opts: pulumi.ResourceOptions | None) -> None:
-        super().__init__(f"kops:index:{kind}", name, None, opts)
+    def __init__(
+        self,
+        kind: str,
+        name: str,
+        opts: pulumi.ResourceOptions | None,
+        inputs: pulumi.Inputs | None = None,
+    ) -> None:
+        super().__init__(f"kops:index:{kind}", name, inputs, opts)
 
 
 def child_of(parent: pulumi.Resource, **options: Any) -> pulumi.ResourceOptions:

@@ -15,6 +15,7 @@ from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
 from pulumi_kops.spec import InstanceGroupSpec, SpecError, check_group
 from pulumi_kops.spec.images import default_image
+from pulumi_kops.spec.machine import GroupMachineSettings
 from pulumi_kops.spec.volumes import Disk
 
 _USER_DATA_LIMIT = 16384
@@ -58,7 +59,11 @@ class InstanceGroup(Component):
         check_args(name, InstanceGroupArgs, args)
         if problems := check_group(args["spec"]):
             raise SpecError(problems)
-        super().__init__("InstanceGroup", name, opts)
+        _refuse_unused_settings(name, args)
+        # For policies: a first preview knows neither the image's id nor the whole user data.
+        scripts = [part.content for part in args["spec"].additional_user_data]
+        known = {"image": args["spec"].image, "additionalUserData": scripts}
+        super().__init__("InstanceGroup", name, opts, known)
         self._prefix, self._args, self._spec = name, args, args["spec"]
         self._title = group_name(args["cluster_name"], args["group_name"], self._spec.role)
         self._tags = _tags(args, self._title)
@@ -216,6 +221,15 @@ class InstanceGroup(Component):
                 "Fix: compress it with gzip, or have it fetch the rest."
             )
         return base64.b64encode(data).decode()
+
+
+def _refuse_unused_settings(name: str, args: InstanceGroupArgs) -> None:
+    stated = args["spec"].model_fields_set & GroupMachineSettings.model_fields.keys()
+    if stated and "user_data" not in args:
+        raise KopsError(
+            f"{name}: {', '.join(sorted(stated))} reach a machine only through the user data that "
+            "Cluster makes. Fix: put the group into a Cluster's spec, or pass 'user_data'."
+        )
 
 
 def _tags(args: InstanceGroupArgs, title: str) -> Tags:

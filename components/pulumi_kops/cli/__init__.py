@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from pulumi_kops.cli.ccm import ccm
+from pulumi_kops.cli.check import check
+from pulumi_kops.cli.diagram import diagram
 from pulumi_kops.cli.kubeconfig import kubeconfig
 from pulumi_kops.cli.migrate import migrate
 from pulumi_kops.cli.new import new
@@ -17,7 +19,7 @@ from pulumi_kops.errors import KopsError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS = {
-    "Specs": [new, validate, plan, migrate],
+    "Specs": [new, validate, plan, check, diagram, migrate],
     "Running clusters": [kubeconfig],
     "Other clusters": [ccm],
 }

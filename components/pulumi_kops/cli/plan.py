@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pulumi_kops.cli.planning import SpecPaths, planned
+from pulumi_kops.cli.planning import SpecPaths, plannable
 
 
 def plan(
@@ -13,11 +13,14 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print every property.")] = False,
 ) -> None:
     """Show the resources that a spec declares, without AWS or a Pulumi engine."""
+    spec = plannable(paths)  # before the slow imports, so that a bad spec is refused at once
+
     from rich.console import Console
 
+    from pulumi_kops import plan as offline
     from pulumi_kops.plan.tree import tree
 
-    resources = planned(paths)
+    resources = offline.plan(spec)
     if as_json:
         typer.echo(json.dumps({"resources": [vars(each) for each in resources]}, indent=2))
         return

@@ -28,7 +28,7 @@ class Resource:
     name: str
     urn: str
     id: str | None
-    """None for a component."""
+    """None for a component, and while unknown."""
     parent: str
     provider: str
     protect: bool
@@ -39,13 +39,21 @@ class Resource:
     property_dependencies: dict[str, list[str]]
 
 
-def record(program: Callable[[], object], account: Account) -> list[Resource]:
-    """The resources of `program`, in the order of their URNs."""
-    monitor = _Monitor(account)
+def record(
+    program: Callable[[], object], account: Account, *, for_policies: bool = False
+) -> list[Resource]:
+    """The resources of `program`, in the order of their URNs.
+
+    `for_policies` gives what a policy pack sees in a first preview: secrets are not masked, and
+    whatever depends on a new resource is unknown.
+    """
+    monitor = _Monitor(account, for_policies)
 
     def run() -> None:
         settings.ROOT.set(None)
-        pulumi.runtime.set_mocks(monitor.mocks, "pulumi-kops", "plan", False, monitor=monitor)
+        pulumi.runtime.set_mocks(
+            monitor.mocks, "pulumi-kops", "plan", for_policies, monitor=monitor
+        )
         pulumi.runtime.test(lambda: program() and None)()  # type: ignore[no-untyped-call]
 
     with asyncio.Runner() as runner:
@@ -59,9 +67,9 @@ def record(program: Callable[[], object], account: Account) -> list[Resource]:
 class _Monitor(mocks.MockMonitor):
     """The SDK's own hides parents and dependencies, and is slow: it decodes every request."""
 
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, for_policies: bool) -> None:
         super().__init__(cast(mocks.Mocks, None))
-        self._account = account
+        self._account, self._for_policies = account, for_policies
         self.recorded: dict[str, Resource] = {}
 
     def Invoke(self, request: Any) -> Any:
@@ -83,7 +91,8 @@ class _Monitor(mocks.MockMonitor):
             raise KopsError(f"two resources of type {request.type} are named {request.name!r}")
 
         inputs = MessageToDict(request.object)
-        computed = computed_outputs(request.type, request.name) if request.custom else {}
+        created = request.custom and not self._for_policies
+        computed = computed_outputs(request.type, request.name) if created else {}
         id_ = computed.pop("id", None)
         for key in computed.keys() & set(request.additionalSecretOutputs):
             computed[key] = _SECRET | {"value": computed[key]}
@@ -96,8 +105,8 @@ class _Monitor(mocks.MockMonitor):
             parent=request.parent,
             provider=request.provider,
             protect=request.protect,
-            inputs=_masked(inputs),
-            outputs=_masked(name | computed),
+            inputs=_plain(inputs, reveal=self._for_policies),
+            outputs=_plain(name | computed, reveal=False),
             dependencies=sorted(request.dependencies),
             property_dependencies={
                 key: sorted(needs.urns)
@@ -109,12 +118,12 @@ class _Monitor(mocks.MockMonitor):
         return resource_pb2.RegisterResourceResponse(urn=urn, id=id_, object=outputs)
 
 
-def _masked(value: Any) -> Any:
+def _plain(value: Any, *, reveal: bool) -> Any:
     if isinstance(value, dict):
         if _SECRET.items() <= value.items():
-            return MASK
-        return {key: _masked(item) for key, item in sorted(value.items())}
+            return _plain(value.get("value"), reveal=True) if reveal else MASK
+        return {key: _plain(item, reveal=reveal) for key, item in sorted(value.items())}
     if isinstance(value, list):
-        return [_masked(item) for item in value]
+        return [_plain(item, reveal=reveal) for item in value]
     # The wire has no integers.
     return int(value) if isinstance(value, float) and value.is_integer() else value

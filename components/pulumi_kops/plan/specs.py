@@ -8,7 +8,9 @@ from pulumi_kops.plan.recorder import Resource, record
 from pulumi_kops.spec import Spec
 
 
-def plan(spec: Spec) -> list[Resource]:
+def plan(spec: Spec, *, for_policies: bool = False) -> list[Resource]:
     name = spec.name.partition(".")[0]
     unwarned = replace(spec, warnings=())  # the caller shows them
-    return record(lambda: Cluster(name, unwarned), Account.assumed_by(spec))
+    return record(
+        lambda: Cluster(name, unwarned), Account.assumed_by(spec), for_policies=for_policies
+    )

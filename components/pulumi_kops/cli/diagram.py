@@ -1,0 +1,32 @@
+"""`pulumi-kops diagram`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from pulumi_kops.cli.planning import SpecPaths, plannable
+from pulumi_kops.errors import KopsError
+
+
+def diagram(
+    paths: SpecPaths,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The file to write, instead of stdout.")
+    ] = None,
+    theme: Annotated[
+        Literal["auto", "light", "dark"], typer.Option(help="`auto` follows the viewer's.")
+    ] = "auto",
+) -> None:
+    """Draw a cluster as an SVG picture."""
+    from pulumi_kops.diagram import draw
+
+    picture = draw(plannable(paths), theme).encode()
+    if output is None:
+        typer.echo(picture, nl=False)
+        return
+    try:
+        output.write_bytes(picture)
+    except OSError as error:
+        fix = "name a file in a folder that you can write to"
+        raise KopsError(f"{output}: {error.strerror}. Fix: {fix}.") from None

@@ -1,0 +1,3 @@
+from pulumi_kops.policy import serve
+
+serve()
