@@ -27,6 +27,7 @@ class ApiServer:
     port: int
     kubeconfig: Manifest  # an administrator's, straight to loopback
     client: Client
+    etcd_url: str
 
 
 @contextlib.contextmanager
@@ -85,7 +86,7 @@ def api_server(
             command: list[str | Path] = [settings.program(program), *flags]
             service = stack.enter_context(running(command, log, settings.proxy_environment()))
         service.wait_until(lambda: _is_ready(client))
-        yield ApiServer(port, kubeconfig, client)
+        yield ApiServer(port, kubeconfig, client, etcd_url)
 
 
 def _is_ready(client: Client) -> bool:

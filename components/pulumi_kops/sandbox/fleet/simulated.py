@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pulumi_kops import layout
 from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.sandbox.cloud.client import Cloud
-from pulumi_kops.sandbox.cloud.model import Instance, Inventory, Target
+from pulumi_kops.sandbox.cloud.model import Instance, Inventory, Target, Volume
+from pulumi_kops.sandbox.fleet.agents import Agents
 from pulumi_kops.sandbox.fleet.apiserver import ApiServer, api_server
 from pulumi_kops.sandbox.fleet.boot import Bucket, CannotBoot, has_role
 from pulumi_kops.sandbox.fleet.dns import point_record
@@ -34,15 +35,15 @@ class SimulatedFleet:
         self._synced = threading.Condition()
 
     def sync(self, inventory: Inventory) -> None:
-        instances, volumes = defaultdict(list), defaultdict(set)
+        instances, volumes = defaultdict(list), defaultdict(list)
         for instance in inventory.instances:
             if (name := instance.tags.get(layout.CLUSTER_TAG)) and not has_role(
                 instance, "Bastion"
             ):
                 instances[instance.region, name].append(instance)
         for volume in inventory.volumes:
-            if f"{layout.ETCD_TAG_PREFIX}main" in volume.tags:
-                volumes[volume.region, volume.tags.get(layout.CLUSTER_TAG, "")].add(volume.id)
+            if any(key.startswith(layout.ETCD_TAG_PREFIX) for key in volume.tags):
+                volumes[volume.region, volume.tags.get(layout.CLUSTER_TAG, "")].append(volume)
         for key in instances.keys() - self._clusters.keys():
             self._clusters[key] = _Cluster(*key, self._settings, self._cloud)
 
@@ -81,6 +82,7 @@ class _Cluster:
     def __init__(self, region: str, name: str, settings: Settings, cloud: Cloud) -> None:
         self._name, self._settings, self._cloud = name, settings, cloud
         self._bucket = Bucket(cloud.client("s3", region))
+        self._agents = Agents(settings, cloud.client("s3", region))
         self._data = settings.work / "etcd" / f"{region}.{name}"
         self._volumes: set[str] = set()
         self._processes = contextlib.ExitStack()
@@ -91,7 +93,8 @@ class _Cluster:
         self.serving: set[str] = set()  # the instances that would answer on the API's port
         self.failure = ""
 
-    def sync(self, instances: list[Instance], volumes: set[str]) -> None:
+    def sync(self, instances: list[Instance], etcd_volumes: list[Volume]) -> None:
+        volumes = {v.id for v in etcd_volumes if f"{layout.ETCD_TAG_PREFIX}main" in v.tags}
         control_planes = [instance for instance in instances if has_role(instance, "ControlPlane")]
         if self._volumes and self._volumes.isdisjoint(volumes):
             self.stop()
@@ -100,7 +103,7 @@ class _Cluster:
         self._volumes = volumes
         try:
             if control_planes:
-                self._run(control_planes, instances)
+                self._run(control_planes, instances, etcd_volumes)
             else:
                 self.stop()
         finally:
@@ -110,7 +113,9 @@ class _Cluster:
         self.server = None
         self._processes.close()
 
-    def _run(self, control_planes: list[Instance], instances: list[Instance]) -> None:
+    def _run(
+        self, control_planes: list[Instance], instances: list[Instance], volumes: list[Volume]
+    ) -> None:
         config = self._bucket.config_of(control_planes[-1])
         if not self._volumes:
             raise CannotBoot(f"{self._name} has no etcd volume")
@@ -119,6 +124,8 @@ class _Cluster:
         if config.api_record and self._published != (config.api_record, control_planes):
             point_record(self._cloud, config.api_record, control_planes)
             self._published = (config.api_record, control_planes)
+        configs = [(each, self._bucket.config_of(each)) for each in control_planes]
+        self._agents.sync(self.server, configs, volumes)
         self._nodes.sync(self.server.client, instances, self._bucket)
         self.failure = ""
 

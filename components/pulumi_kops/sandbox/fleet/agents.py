@@ -1,0 +1,100 @@
+"""What the control planes' agents would write to the bucket: reports, and real snapshots."""
+
+import subprocess
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pulumi_kops import layout
+from pulumi_kops.agent import protocol, records
+from pulumi_kops.agent.config import NodeConfig
+from pulumi_kops.sandbox.cloud.model import Instance, Volume
+from pulumi_kops.sandbox.fleet.apiserver import ApiServer
+from pulumi_kops.sandbox.settings import Settings
+
+T = TypeVar("T")
+
+_REPORT_SECONDS = 45
+_NO_RESTORE = "no machine boots in this sandbox; rehearse a restore with `sandbox --machines`"
+
+
+class Agents:
+    """One etcd stands for all of a cluster's, so each of their snapshots has the same content."""
+
+    def __init__(self, settings: Settings, s3: Any) -> None:
+        self._settings, self._s3 = settings, s3
+        self._written: dict[str, tuple[protocol.Report, float]] = {}
+        self._backed_up: dict[str, float] = {}  # when, by label
+
+    def sync(
+        self, server: ApiServer, machines: list[tuple[Instance, NodeConfig]], volumes: list[Volume]
+    ) -> None:
+        config = machines[-1][1]
+        bucket = config.cluster.bucket
+        wake = self._read(protocol.Wake, bucket, protocol.WAKE_KEY)
+        self._back_up(server, config)
+        restore = self._read(protocol.RestoreRequest, bucket, protocol.RESTORE_KEY)
+        if restore and restore.state == "requested":
+            refusal = replace(restore, state="refused", reason=_NO_RESTORE)
+            self._write(bucket, protocol.RESTORE_KEY, refusal)
+        running = {own.group for _, own in machines}
+        for instance, own in machines:
+            etcd = {name: _etcd_report(name, own.group, running, volumes) for name in own.etcd}
+            report = protocol.Report(
+                instance.id,
+                own.kubernetes_version,
+                api_server_ready=True,
+                etcd={name: each for name, each in etcd.items() if each},
+                wake=wake.id if wake else None,
+            )
+            last, when = self._written.get(instance.id, (None, 0.0))
+            if report != last or time.monotonic() - when > _REPORT_SECONDS:
+                self._write(bucket, protocol.report_key(own.group), report)
+                self._written[instance.id] = report, time.monotonic()
+
+    def _back_up(self, server: ApiServer, config: NodeConfig) -> None:
+        request = self._read(protocol.BackupRequest, config.cluster.bucket, protocol.BACKUP_KEY)
+        last = self._backed_up.setdefault(protocol.SCHEDULED, time.monotonic())
+        if request and request.id not in self._backed_up:
+            label = request.id
+        elif time.monotonic() - last > config.etcd["main"].backups.interval_seconds:
+            label = protocol.SCHEDULED
+        else:
+            return
+        etcdctl = self._settings.program("etcdctl")
+        version = subprocess.check_output([etcdctl, "version"], text=True).split()[2]
+        name = protocol.Snapshot(int(time.time()), label, config.kubernetes_version, version).name
+        with tempfile.TemporaryDirectory(dir=self._settings.work) as folder:
+            file = Path(folder, name)
+            command = [str(etcdctl), f"--endpoints={server.etcd_url}", "snapshot", "save", file]
+            subprocess.run(command, check=True, capture_output=True, env={}, timeout=60)
+            for etcd, each in config.etcd.items():
+                bucket, prefix = protocol.backup_folder(
+                    config.cluster.bucket, etcd, each.backups.store
+                )
+                self._s3.put_object(Bucket=bucket, Key=prefix + name, Body=file.read_bytes())
+        self._backed_up[label] = time.monotonic()
+
+    def _read(self, kind: type[T], bucket: str, key: str) -> T | None:
+        try:
+            return records.loads(kind, self._s3.get_object(Bucket=bucket, Key=key)["Body"].read())
+        except self._s3.exceptions.NoSuchKey:
+            return None
+
+    def _write(self, bucket: str, key: str, record: object) -> None:
+        self._s3.put_object(Bucket=bucket, Key=key, Body=records.dumps(record))
+
+
+def _etcd_report(
+    etcd: str, group: str, running: set[str], volumes: list[Volume]
+) -> protocol.EtcdReport | None:
+    """A member is healthy while its group has a machine."""
+    seats = {
+        volume.tags[layout.GROUP_TAG]: (members.partition("/")[0], volume.id)
+        for volume in volumes
+        if (members := volume.tags.get(layout.ETCD_TAG_PREFIX + etcd))
+    }
+    health = [protocol.MemberHealth(name, host in running) for host, (name, _) in seats.items()]
+    return protocol.EtcdReport(*seats[group], tuple(health)) if group in seats else None
