@@ -4,12 +4,12 @@ kind: Cluster
 metadata:
   name: prod.example.com # under a public hosted zone of yours
 spec:
-  kubernetesVersion: 1.34.3
+  kubernetesVersion: 1.36.3
   cloudLabels:
     environment: production
     owner: platform
   networking:
-    cni: {}
+    cilium: {}
   iam:
     allowContainerRegistry: true
   api:

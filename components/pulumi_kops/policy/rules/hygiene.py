@@ -1,7 +1,7 @@
 """House rules, and versions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any
@@ -29,7 +29,7 @@ _TAGGED = (
 
 
 class Tags(Options):
-    tags: list[str] = []
+    tags: Sequence[str] = ()
 
 
 @resource_rule(remedy="add them to spec.cloudLabels")
@@ -45,7 +45,7 @@ def required_tags(resource: Resource, options: Tags) -> Iterator[str]:
 
 
 class Allowed(Options):
-    allowed: list[str] = ["*"]
+    allowed: Sequence[str] = ("*",)
 
     def refuses(self, value: Any) -> bool:
         return isinstance(value, str) and not any(fnmatchcase(value, p) for p in self.allowed)

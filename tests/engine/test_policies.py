@@ -1,0 +1,82 @@
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.engine.harness import ROOT, Stack
+from tests.planning import STACKS
+from tests.policy.test_check import PRODUCTION, check
+
+pytestmark = pytest.mark.engine
+
+PACK = ["--policy-pack", str(ROOT / "policies")]
+BAD_SETTINGS = """spec:
+  sshAccess: ['::/0']
+  kubelet: {anonymousAuth: true}
+  cloudControllerManager: {image: example.com/cloud-controller-manager:v1.31.1}
+"""
+BAD_PROGRAM = """
+import pulumi_aws as aws
+from pulumi_kops import Cluster, load
+
+cluster = Cluster("bad", load("spec.yaml"))
+ssh = {"protocol": "tcp", "from_port": 22, "to_port": 22, "cidr_blocks": ["0.0.0.0/0"]}
+aws.ec2.SecurityGroup("by-hand", vpc_id=cluster.network.vpc_id, ingress=[ssh])
+"""
+
+
+def findings(output):
+    """(level, rule, resource) for each violation that the engine printed."""
+    pattern = r"\[(mandatory|advisory)\]\s+(\S+)[^\n]*\n[^\n]*\n\s*(\S+): .* Fix: "
+    return set(re.findall(pattern, output))
+
+
+def project(sandbox, folder, program):
+    (folder / "program.py").write_text(program)
+    return Stack.of_program(sandbox, folder, folder / "program.py", {"aws:region": "us-east-1"})
+
+
+def test_prod_passes_production_and_dev_the_baseline(sandbox, tmp_path):
+    production = json.loads((ROOT / "policies/production.json").read_text())
+    production["kubernetes-past-support"] |= PRODUCTION["kubernetes-past-support"]
+    (tmp_path / "production.json").write_text(json.dumps(production))
+    profiles = {"prod": tmp_path / "production.json", "dev": ROOT / "policies/baseline.json"}
+
+    said = {
+        name: Stack(sandbox, name=name).pulumi("preview", *PACK, f"--policy-pack-config={profile}")
+        for name, profile in profiles.items()
+    }
+
+    assert "pulumi-kops@v" in said["prod"]
+    assert findings(said["prod"]) == set()
+    assert {level for level, _, _ in findings(said["dev"])} == {"advisory"}
+    assert "can't run policy" not in said["prod"] + said["dev"]
+
+
+def test_a_bad_stack_is_stopped_at_its_first_preview_with_the_findings_of_check(sandbox, tmp_path):
+    spec = (STACKS / "dev.yaml").read_text().replace("spec:\n", BAD_SETTINGS, 1)
+    spec = spec.replace("dev.example.com", "bad.example.com")
+    (tmp_path / "spec.yaml").write_text(spec)
+    stack = project(sandbox, tmp_path, BAD_PROGRAM)
+
+    said = stack.pulumi("up", "--yes", *PACK, fails=True)
+
+    offline = {(each["level"], each["rule"], each["resource"]) for each in check(spec)[1]}
+    assert findings(said) == offline | {("mandatory", "ssh-open-to-world", "by-hand")}
+    tagged = [{"Name": "tag:KubernetesCluster", "Values": ["bad.example.com"]}]
+    assert sandbox.cloud.client("ec2", "us-east-1").describe_vpcs(Filters=tagged)["Vpcs"] == []
+
+
+def test_a_stack_with_no_cluster_passes_all_but_the_rule_from_the_docs(sandbox, tmp_path):
+    pack = shutil.copytree(ROOT / "policies", tmp_path / "pack")
+    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/policies.md").read_text(), re.S)
+    (pack / "__main__.py").write_text(example)
+    volume = (
+        'aws.ebs.Volume("data", availability_zone="us-east-1a", encrypted=True, type="gp2", size=1)'
+    )
+    stack = project(sandbox, tmp_path, f"import pulumi_aws as aws\n{volume}\n")
+
+    said = stack.pulumi("preview", "--policy-pack", str(pack))
+
+    assert findings(said) == {("advisory", "old-volume-type", "data")}

@@ -1,0 +1,101 @@
+import pulumi_kubernetes as k8s
+import pytest
+
+from tests.planning import example
+from tests.policy.support import cluster, found, previewed
+
+
+@pytest.fixture(scope="module")
+def dev():
+    return cluster(cloudLabels={"owner": "web"})
+
+
+def test_a_quorum_that_one_zone_holds_is_caught(dev):
+    two_in_one = cluster("prod", groups={"control-plane-c": {"subnets": ["private-b"]}})
+
+    assert len(found("etcd-quorum-in-one-zone", dev)) == 2
+    assert len(found("etcd-quorum-in-one-zone", two_in_one)) == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "resource"),
+    [
+        ({"maxPrice": "0.1"}, "template"),
+        ({"mixedInstancesPolicy": {"instances": ["m5.large"], "onDemandAboveBase": 0}}, "group"),
+    ],
+)
+def test_a_control_plane_on_spot_is_caught(settings, resource):
+    resources = cluster(groups={"control-plane-a": settings, "nodes": settings})
+
+    assert found("control-plane-on-spot", resources) == [f"dev-control-plane-a-{resource}"]
+
+
+def test_one_nat_gateway_for_several_zones_is_caught():
+    subnets = [
+        each.model_dump(by_alias=True, exclude_unset=True) for each in example("prod").subnets
+    ]
+    shared = [each | {"egress": "nat-1"} if each["type"] == "Private" else each for each in subnets]
+
+    resources = cluster("prod", subnets=shared)
+
+    assert found("shared-nat-gateway", resources) == ["prod-network-subnet-private-a"]
+
+
+@pytest.mark.parametrize(("most", "caught"), [(58, False), (59, True)])
+def test_a_subnet_must_hold_all_its_groups_at_their_largest(most, caught):
+    subnet = {"name": "us-east-1a", "zone": "us-east-1a", "type": "Public", "cidr": "172.20.0.0/26"}
+
+    resources = cluster(subnets=[subnet], groups={"nodes": {"maxSize": most}})
+
+    assert bool(found("subnet-too-small", resources)) == caught
+
+
+def test_missing_tags_are_caught(dev):
+    assert found("required-tags", dev, tags=["owner"]) == []
+    assert "dev-nodes-group" in found("required-tags", dev, tags=["owner", "budget"])
+
+
+def test_machine_types_can_be_limited(dev):
+    assert found("allowed-instance-types", dev, allowed=["t3.*"]) == []
+    assert "dev-nodes-template" in found("allowed-instance-types", dev, allowed=["m7?.*"])
+
+
+def test_regions_can_be_limited(dev):
+    assert found("allowed-regions", dev, allowed=["us-*"]) == []
+    assert "dev-network-vpc" in found("allowed-regions", dev, allowed=["eu-*"])
+
+
+def test_a_kubernetes_past_its_support_is_caught_from_the_next_day(dev):
+    assert found("kubernetes-past-support", dev, on="2026-10-27") == []
+    assert found("kubernetes-past-support", dev, on="2026-10-28") == ["dev-control-plane-a-config"]
+
+
+def test_a_cloud_controller_of_another_minor_is_caught():
+    old = {"image": "registry.k8s.io/provider-aws/cloud-controller-manager:v1.31.1"}
+
+    resources = cluster(cloudControllerManager=old)
+
+    assert found("cloud-controller-version", resources) == ["dev-cloud-controller-deployment"]
+
+
+@pytest.mark.parametrize("image", ["ubuntu/images/ubuntu-noble-*", "ssm:/ubuntu/stable/current/id"])
+def test_a_machine_image_that_moves_is_caught(image):
+    assert found("unpinned-image", cluster(groups={"nodes": {"image": image}})) == ["dev-nodes"]
+
+
+@pytest.mark.parametrize(
+    ("image", "caught"),
+    [
+        ("web", True),
+        ("web:latest", True),
+        ("host:5000/web", True),
+        ("web:1.2", False),
+        ("web@sha256:0", False),
+    ],
+)
+def test_a_container_needs_a_version(image, caught):
+    pod = {"containers": [{"name": "web", "image": image}]}
+
+    resources = previewed(lambda: k8s.core.v1.Pod("web", spec=pod))
+
+    assert bool(found("unpinned-image", resources)) == caught

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from pulumi_kops import KopsError
+from pulumi_kops.cli import app
+from pulumi_kops.policy.profiles import settings
+from tests.planning import STACKS
+from tests.policy import generated
+
+# Support ends some day; the example must not start to fail on its own.
+PRODUCTION = {"all": "mandatory", "kubernetes-past-support": {"on": "2026-12-01"}}
+OPEN_SSH = "dev-firewall-nodes-tcp-22-from-0.0.0.0/0"
+
+
+@pytest.fixture
+def profile(tmp_path):
+    def write(config):
+        path = tmp_path / "profile.json"
+        path.write_text(config if isinstance(config, str) else json.dumps(config, indent=1))
+        return str(path)
+
+    return write
+
+
+def check(spec, *flags):
+    result = CliRunner().invoke(app, ["check", "-", "--json", *flags], spec, catch_exceptions=False)
+    return result.exit_code, json.loads(result.stdout)["violations"]
+
+
+def with_open_ssh():
+    return (STACKS / "dev.yaml").read_text().replace("spec:", "spec:\n  sshAccess: [0.0.0.0/0]", 1)
+
+
+def test_prod_passes_every_rule(profile):
+    assert check((STACKS / "prod.yaml").read_text(), "--profile", profile(PRODUCTION)) == (0, [])
+
+
+def test_dev_passes_the_baseline_with_advice_and_fails_production():
+    dev = (STACKS / "dev.yaml").read_text()
+
+    code, violations = check(dev)
+
+    assert (code, {each["level"] for each in violations}) == (0, {"advisory"})
+    assert check(dev, "--profile", "production")[0] == 1
+
+
+def test_the_default_profile_refuses_open_ssh():
+    code, violations = check(with_open_ssh())
+
+    [violation] = (each for each in violations if each["resource"] == OPEN_SSH)
+    assert (code, violation["rule"], violation["level"]) == (1, "ssh-open-to-world", "mandatory")
+    assert "spec.sshAccess" in violation["remedy"]
+
+
+def test_an_exemption_covers_its_resources_and_no_others(profile):
+    exemption = {"resource": "dev-firewall-nodes-*", "reason": "a honeypot"}
+    config = {
+        "all": "disabled",
+        "ssh-open-to-world": {"enforcementLevel": "advisory", "exemptions": [exemption]},
+    }
+
+    code, violations = check(with_open_ssh(), "--profile", profile(config))
+
+    assert code == 0
+    assert [each["resource"] for each in violations] == [OPEN_SSH.replace("nodes", "masters")]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"imds-v1": {"exemptions": [{"resource": "web"}]}}, ":2: imds-v1: exemptions.0.reason"),
+        ({"imds-v1": {"exemptions": [{"resource": "web", "reason": " "}]}}, "exemptions.0.reason"),
+        ({"all": "advisory", "imdsv1": "disabled"}, ":3: imdsv1: .* did you mean imds-v1"),
+        ({"imds-v1": "strict"}, "'strict' is no level"),
+        ({"required-tags": {"tag": ["owner"]}}, "takes exemptions or tags"),
+        ('{\n"all": advisory}', ":2: Expecting value"),
+        ("[" * 100_000, "no policy configuration"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_profile_is_refused_with_its_line(profile, config, message):
+    with pytest.raises(KopsError, match=message):
+        settings(profile(config))
+
+
+def test_the_profiles_and_the_table_of_rules_are_current():
+    assert {path: path.read_text() for path in generated.files()} == generated.files()
