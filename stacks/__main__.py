@@ -9,6 +9,7 @@ cluster = Cluster(
     pulumi.get_stack(),
     load(config.require("spec")),
     protect_data=config.require_bool("protectData"),
+    operations=config.get_object("operations"),
 )
 
 pulumi.export("endpoint", cluster.endpoint)

@@ -18,6 +18,8 @@ _EXPORTS = {
     "cluster.component": ["Cluster"],
     "errors": ["KopsError"],
     "kube.ccm": ["CloudControllerManager", "CloudControllerManagerArgs", "has_ccm"],
+    "ops.intent": ["OperationsArgs"],
+    "ops.status": ["ClusterStatus", "cluster_status"],
     "spec": ["Spec", "SpecError", "load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -49,6 +51,9 @@ if TYPE_CHECKING:
     from pulumi_kops.kube.ccm import CloudControllerManager as CloudControllerManager
     from pulumi_kops.kube.ccm import CloudControllerManagerArgs as CloudControllerManagerArgs
     from pulumi_kops.kube.ccm import has_ccm as has_ccm
+    from pulumi_kops.ops.intent import OperationsArgs as OperationsArgs
+    from pulumi_kops.ops.status import ClusterStatus as ClusterStatus
+    from pulumi_kops.ops.status import cluster_status as cluster_status
     from pulumi_kops.spec import Spec as Spec
     from pulumi_kops.spec import SpecError as SpecError
     from pulumi_kops.spec import load as load

@@ -32,7 +32,7 @@ def test_the_picture_says_what_a_reviewer_asks():
     for fact in ("eu-west-1c", "10.20.96.0/19", "198.51.100.0/24", "etcd main/b · 20 GiB gp3"):
         assert fact in said
     assert said.count("NAT gateway") == 3
-    assert "3 to 12 \N{MULTIPLICATION SIGN} m7i.xlarge" in said
+    assert "3 to 12 \N{MULTIPLICATION SIGN} m7i.xlarge · across 3 subnets" in said
 
 
 @pytest.mark.parametrize(("zones", "groups"), [(1, 3), (1, 40), (2, 10), (6, 3), (6, 40)])

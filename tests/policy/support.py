@@ -29,8 +29,7 @@ def cluster(stack="dev", *, beside=None, transform=None, **changes):
 
     def changed(args):
         if args.type_.startswith("aws:") and args.name in (transform or {}):
-            vars(args.props).update(transform[args.name])
-            return pulumi.ResourceTransformationResult(args.props, args.opts)
+            return pulumi.ResourceTransformationResult(args.props | transform[args.name], args.opts)
         return None
 
     def program():

@@ -8,11 +8,14 @@ import typer
 from pulumi_kops.cli.ccm import ccm
 from pulumi_kops.cli.check import check
 from pulumi_kops.cli.diagram import diagram
+from pulumi_kops.cli.etcd import etcd
 from pulumi_kops.cli.kubeconfig import kubeconfig
 from pulumi_kops.cli.migrate import migrate
 from pulumi_kops.cli.new import new
 from pulumi_kops.cli.plan import plan
+from pulumi_kops.cli.roll import roll
 from pulumi_kops.cli.sandbox import sandbox
+from pulumi_kops.cli.status import status
 from pulumi_kops.cli.validate import validate
 from pulumi_kops.errors import KopsError
 
@@ -20,12 +23,13 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 
 _PANELS = {
     "Specs": [new, validate, plan, check, diagram, migrate],
-    "Running clusters": [kubeconfig],
+    "Running clusters": [status, kubeconfig, roll],
     "Other clusters": [ccm],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(etcd, name="etcd", rich_help_panel="Running clusters")
 app.command(rich_help_panel="Trying things", context_settings={"allow_interspersed_args": False})(
     sandbox
 )

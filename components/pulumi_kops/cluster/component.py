@@ -1,5 +1,7 @@
 """A whole cluster."""
 
+from dataclasses import replace
+
 import pulumi
 import pulumi_kubernetes as k8s
 
@@ -20,10 +22,11 @@ from pulumi_kops.cluster.context import Context
 from pulumi_kops.cluster.data import Data
 from pulumi_kops.cluster.identities import Identities
 from pulumi_kops.cluster.machines import Machines
+from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.component import Component
 from pulumi_kops.errors import KopsError
 from pulumi_kops.kube.ccm import CloudControllerManager, ccm_args
-from pulumi_kops.lifecycle import ApiReady, cluster_handle
+from pulumi_kops.ops.intent import OperationsArgs
 from pulumi_kops.ops.kubeconfig import render_kubeconfig
 from pulumi_kops.spec import Spec, SpecError, check
 
@@ -59,6 +62,7 @@ class Cluster(Component):
         opts: pulumi.ResourceOptions | None = None,
         *,
         protect_data: bool = True,
+        operations: OperationsArgs | None = None,
     ) -> None:
         _refuse_unless_valid(spec)
         super().__init__("Cluster", name, opts)
@@ -67,30 +71,28 @@ class Cluster(Component):
             pulumi.log.warn(str(warning), resource=self)
 
         context = Context(self, name, spec, protect_data)
+        steps = Operations(context, operations or {})
+        context = replace(context, guard=steps.guard)
         connectivity = Connectivity(context)
         data = Data(context)
         identities = Identities(
             context, connectivity.hosted_zone_id, data.authorities.service_account_public_key
         )
-        machines = Machines(context, connectivity, identities, data)
+        machines = Machines(context, connectivity, identities, data, steps)
         self.network, self.firewall = connectivity.network, connectivity.firewall
         self.api, self.bastion = connectivity.api, connectivity.bastion
         self.authorities, self.store, self.etcd = data.authorities, data.store, data.etcd
         self.roles = identities.roles
 
-        handle = cluster_handle(
-            self,
-            name=spec.name,
-            region=spec.region,
-            account_id=lookups.account_id(self),
-            bucket=self.store.bucket,
-            endpoint=self.api.endpoint,
+        sweep = steps.sweep(connectivity, self.store.bucket)
+        servers = machines.declare(
+            "ControlPlane", "APIServer", depends_on=[sweep, *self.etcd.values()]
         )
-        servers = machines.declare("ControlPlane", "APIServer", depends_on=[*self.etcd.values()])
-        self.instance_groups = servers | machines.declare("Node", "Bastion")
-        ready = ApiReady(
-            context.name("api-ready"), handle, context.child(depends_on=[*servers.values()])
-        )
+        servers_rolled = steps.roll_servers(servers)
+        workers = machines.declare("Node", depends_on=[servers_rolled])
+        workers |= machines.declare("Bastion", depends_on=[sweep])
+        self.instance_groups = servers | workers
+        ready = steps.api_ready(servers_rolled)
 
         self.endpoint = ready.endpoint
         self.kubeconfig = self._kubeconfig(spec)
@@ -99,6 +101,7 @@ class Cluster(Component):
             kubeconfig=self.kubeconfig,
             # Without it, a kubeconfig that is unknown in a preview would replace every object.
             cluster_identifier=spec.name,
+            enable_config_map_mutable=True,  # else an edited one is deleted under its pods
             opts=context.child(),
         )
         self.cloud_controller = CloudControllerManager(
@@ -106,8 +109,9 @@ class Cluster(Component):
             ccm_args(spec, role_arn=identities.controller_role_arns().get(CLOUD_CONTROLLER)),
             context.child(providers=[self.kubernetes_provider], deleted_with=ready),
         )
+        steps.roll_workers(workers, after=[ready, self.cloud_controller])
         self.register_outputs(
-            {"handle": handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
+            {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
         )
 
     def _kubeconfig(self, spec: Spec) -> pulumi.Output[str]:

@@ -16,6 +16,8 @@ class Context:
     prefix: str
     spec: Spec
     protect_data: bool
+    guard: pulumi.Resource | None = None
+    """Every child waits for it, so that a refused change alters nothing."""
 
     @property
     def settings(self) -> ClusterSpec:
@@ -29,4 +31,5 @@ class Context:
         return f"{self.prefix}-{role}"
 
     def child(self, **options: Any) -> pulumi.ResourceOptions:
-        return child_of(self.parent, **options)
+        waits = [*options.pop("depends_on", ()), *([self.guard] if self.guard else ())]
+        return child_of(self.parent, depends_on=waits, **options)

@@ -16,6 +16,7 @@ from pulumi_kops.cluster.connectivity import Connectivity
 from pulumi_kops.cluster.context import Context
 from pulumi_kops.cluster.data import Data
 from pulumi_kops.cluster.identities import Identities
+from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.component import after
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec import InstanceGroupSpec
@@ -26,9 +27,14 @@ _SERVERS = ("ControlPlane", "APIServer")
 
 class Machines:
     def __init__(
-        self, context: Context, connectivity: Connectivity, identities: Identities, data: Data
+        self,
+        context: Context,
+        connectivity: Connectivity,
+        identities: Identities,
+        data: Data,
+        operations: Operations,
     ) -> None:
-        self._context, self._spec = context, context.spec
+        self._context, self._spec, self._operations = context, context.spec, operations
         self._connectivity, self._identities, self._data = connectivity, identities, data
         self._key_name = self._key_pair()
         self._joining_roles = identities.joining_roles()
@@ -48,23 +54,26 @@ class Machines:
     def _group(self, group: GroupDocument, depends_on: Sequence[pulumi.Resource]) -> InstanceGroup:
         context, connectivity = self._context, self._connectivity
         subnets = self._spec.subnets_of(group)
+        spec, config = self._with_cluster_defaults(group), None
         if group.spec.role == "Bastion":
             user_data: pulumi.Input[bytes] | None = node.bastion_user_data(group)
         else:
-            user_data = self._user_data(group, self._node_config(group))
+            config = self._node_config(group)
+            user_data = self._user_data(group, config)
+        tags = self._operations.machine_tags(group.name, spec, self._key_name, config)
         return InstanceGroup(
             context.name(group.name),
             {
                 **context.owned,
                 "group_name": group.name,
-                "spec": self._with_cluster_defaults(group),
+                "spec": spec,
                 "subnet_ids": [connectivity.network.subnet_ids[each.name] for each in subnets],
                 "security_group_ids": [connectivity.firewall.group_ids[security_group_of(group)]],
                 "instance_profile_arn": self._identities.instance_profile(group),
                 "key_name": self._key_name,
                 "user_data": user_data,
                 "target_group_arns": self._target_groups(group.spec.role),
-                "machine_tags": {},
+                "machine_tags": tags,
                 "ipv6": all(subnet.ipv6_cidr for subnet in subnets),
             },
             context.child(depends_on=list(depends_on)),
@@ -93,7 +102,6 @@ class Machines:
         keeps_record = is_server and not self._spec.load_balancer
         provisioned = pulumi.Output.all(
             bucket=self._data.store.bucket,
-            ca_certificate=self._data.authorities.ca_certificate,
             hosted_zone_id=self._connectivity.hosted_zone_id if keeps_record else None,
             joining_roles=self._joining_roles if is_server else (),
             service_account_issuer=issuer.url if issuer and is_server else None,
@@ -122,8 +130,9 @@ class Machines:
             store.log_group,
             *([self._data.stored_keys] if group.spec.role in _SERVERS else []),
         ]
-        return pulumi.Output.all(store.bucket, self._agent, stored, *needed).apply(
-            lambda known: node.user_data(self._spec, group, *known[:3])
+        ca_certificate = self._data.authorities.ca_certificate
+        return pulumi.Output.all(store.bucket, self._agent, stored, ca_certificate, *needed).apply(
+            lambda known: node.user_data(self._spec, group, *known[:4])
         )
 
     def _key_pair(self) -> pulumi.Input[str] | None:

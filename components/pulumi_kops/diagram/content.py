@@ -115,11 +115,12 @@ class Content:
         types = ", ".join(mix.instances if mix and mix.instances else spec.machine_types)
         on_demand = mix.on_demand_above_base if mix else None
         is_spot = spec.max_price is not None if on_demand is None else on_demand < 100
+        subnets = [subnet.name for subnet in self._spec.subnets_of(group)]
         machines = f"{size} \N{MULTIPLICATION SIGN} {types}{' · spot' if is_spot else ''}"
+        machines += f" · across {len(subnets)} subnets" if len(subnets) > 1 else ""
         labels = [f"{k}={v}" for k, v in spec.node_labels.items() if k != layout.GROUP_TAG]
         marks = " · ".join([*labels, *(f"taint {taint}" for taint in spec.own_taints)])
         lines = [machines, *([marks] if marks else []), *self._etcd[group.name]]
-        subnets = [subnet.name for subnet in self._spec.subnets_of(group)]
         return Card(layout.ROLE_SLUGS[spec.role], group.name, lines, subnets)
 
 

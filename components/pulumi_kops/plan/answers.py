@@ -77,6 +77,7 @@ class Account:
             },
             "getInstanceProfile": lambda: {"roleName": f"<role of {question['name']}>"},
             "getInternetGateway": lambda: {"id": "<the VPC's internet gateway>"},
+            "getObject": lambda: {"bodyBase64": ""},
             "getParameter": lambda: {"value": _parameter_value(question["name"])},
             "getPublicKey": lambda: {"publicKeyPem": _PUBLIC_KEY},
             "getRegion": lambda: {"region": self.region},

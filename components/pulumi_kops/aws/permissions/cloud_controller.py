@@ -37,7 +37,8 @@ def cloud_controller_statements(scope: Scope) -> Iterator[Statement]:
 
     yield allow("ec2", _CHANGE_EC2, condition=scope.tagged)
     yield allow(_ELB, _CHANGE_ELB, condition=scope.tagged)
-    if scope.spec.pod_network == "kubenet":
+    controller = scope.spec.cluster.spec.cloud_controller_manager
+    if scope.spec.pod_network == "kubenet" or controller.configure_cloud_routes:
         yield allow("ec2", "CreateRoute DeleteRoute", condition=scope.tagged)
 
     creation = "CreateListener CreateLoadBalancer CreateTargetGroup"

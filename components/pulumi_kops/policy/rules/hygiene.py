@@ -12,6 +12,11 @@ from pulumi_kops.policy.rule import Findings, Options, resource_rule, stack_rule
 from pulumi_kops.spec.versions import RELEASES, parse_version
 
 _CLUSTER = "kops:index:Cluster"
+_MOVING_IMAGES = {
+    "image": r"[*?]|^ssm:.*(latest|current)",
+    "imageId": r"^resolve:ssm:.*(latest|current)",
+    "ami": r"^resolve:ssm:.*(latest|current)",
+}
 # What costs money, or tells whose the rest is.
 _TAGGED = (
     *MACHINES[:2],
@@ -109,8 +114,8 @@ def cloud_controller_version(stack: Stack) -> Findings:
 def unpinned_image(resource: Resource) -> Iterator[str]:
     """What runs then changes with no change to the code, and so with no review."""
     if resource.kind in (*MACHINES, "kops:index:InstanceGroup"):
-        for image in (resource.get(key) for key in ("image", "imageId", "ami")):
-            if isinstance(image, str) and re.search(r"[*?]|ssm:.*(latest|current)", image):
+        for key, moves in _MOVING_IMAGES.items():
+            if isinstance(image := resource.get(key), str) and re.search(moves, image):
                 yield f"the image {image} is whichever is newest"
     for image in (container.get("image") for container in containers(resource)):
         if isinstance(image, str) and not re.search(r"@sha256:|:(?!latest$)[^/]+$", image):
