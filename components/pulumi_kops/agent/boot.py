@@ -1,10 +1,12 @@
 """The order of a machine's steps. Each starts as soon as what it needs is there."""
 
+import json
 import time
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
-from pulumi_kops.agent import discovery, host
+from pulumi_kops.agent import discovery, disk, host, paths
 from pulumi_kops.agent.config import ControlPlane
 from pulumi_kops.agent.control_plane import RENEWAL_CHECK_SECONDS, ControlPlaneSteps
 from pulumi_kops.agent.install import install
@@ -51,6 +53,7 @@ def boot(machine: Machine) -> None:
 
 
 def _prepare(machine: Machine) -> None:
+    disk.write(paths.CA, json.loads(Path(paths.BOOT).read_text())["caCertificate"])
     kubelet.install(machine)
     host.prepare(machine.config)
 

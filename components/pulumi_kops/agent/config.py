@@ -9,6 +9,9 @@ from typing import Any
 
 FORMAT = 1
 
+PODS_BY_INTERFACES = "interfaces"
+"""As the kubelet's `maxPods`: as many as the instance type's network interfaces have addresses."""
+
 Document = Mapping[str, Any]
 
 
@@ -17,7 +20,6 @@ class Cluster:
     name: str
     region: str
     bucket: str
-    ca_certificate: str
     api_port: int
     ipv6: bool
 
@@ -73,6 +75,7 @@ class Kubelet:
 @dataclass(frozen=True)
 class Backups:
     interval_seconds: int = 15 * 60
+    """With 0, snapshots are taken only on request."""
     retention_days: int = 90
     store: str | None = None
     """An `s3://bucket/folder` to use in place of the cluster's bucket."""

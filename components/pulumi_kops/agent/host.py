@@ -24,7 +24,6 @@ def prepare(config: NodeConfig) -> None:
         _run_once(script)
     for mount in config.mounts:
         devices.mount(devices.of_launch_template(mount.device), mount)
-    disk.write(paths.CA, config.cluster.ca_certificate)
     disk.write(paths.CONTAINERD_CONFIG, config.containerd)
     for file in config.files:
         content = base64.b64decode(file.content) if file.base64 else file.content

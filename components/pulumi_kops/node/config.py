@@ -33,7 +33,6 @@ class Provisioned:
     """What is known only once resources exist."""
 
     bucket: str
-    ca_certificate: str
     hosted_zone_id: str | None = None
     """Only without a load balancer: the control planes then keep the API's record in it."""
     joining_roles: tuple[str, ...] = ()
@@ -64,7 +63,6 @@ def node_config(spec: Spec, group: InstanceGroup, provisioned: Provisioned) -> s
                 spec.name,
                 spec.region,
                 provisioned.bucket,
-                provisioned.ca_certificate,
                 spec.api_port,
                 spec.is_ipv6,
             ),

@@ -32,7 +32,6 @@ def _kernel(spec: Spec) -> Contributions:
         packages=("iptables",),
         kernel_modules=("overlay", "br_netfilter"),
         sysctls={
-            "fs.file-max": "2097152",
             "fs.inotify.max_user_instances": "8192",
             "fs.inotify.max_user_watches": "524288",
             # The kubelet insists on these five.

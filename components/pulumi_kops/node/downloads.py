@@ -91,7 +91,7 @@ def originals(spec: Spec, role: str, architecture: str, given: Contributions) ->
         version = source.version or versions.get(name, str(spec.kubernetes_version))
         url = source.url or program.url.format(v=version, arch=architecture)
         sha256 = source.sha256 or (
-            None if source.url else _pins().get((name, version, architecture))
+            None if source.url else pins().get((name, version, architecture))
         )
         beside = urljoin(url, program.checksum_file.format(file=url.rpartition("/")[2]))
         yield Download(name, version, url, program.install, sha256, None if sha256 else beside)
@@ -122,7 +122,7 @@ def file_repository(given: Contributions) -> str | None:
 
 
 @cache
-def _pins() -> dict[tuple[str, str, str], str]:
+def pins() -> dict[tuple[str, str, str], str]:
     _, *lines = Path(__file__).with_name("checksums.txt").read_text(encoding="utf-8").splitlines()
     return {
         (name, version, architecture): sha256

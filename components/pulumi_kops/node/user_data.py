@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -19,6 +20,8 @@ LIMIT = 16_384
 
 _SCRIPT = "text/x-shellscript"
 _BOUNDARY = "pulumi-kops-part"
+# As long as a certificate for a 4096-bit RSA key, and as hard to compress.
+_LONGEST_CA = base64.encodebytes(hashlib.shake_256().digest(1450)).decode()
 _COMPRESSION_SLACK = 256  # real names and checksums compress worse than the stand-ins
 
 
@@ -30,9 +33,14 @@ class StoredObject:
 
 
 def user_data(
-    spec: Spec, group: InstanceGroup, bucket: str, agent: StoredObject, config: StoredObject
+    spec: Spec,
+    group: InstanceGroup,
+    bucket: str,
+    agent: StoredObject,
+    config: StoredObject,
+    ca_certificate: str,
 ) -> bytes:
-    own = _cloud_config(spec, group, bucket, agent, config)
+    own = _cloud_config(spec, group, bucket, agent, config, ca_certificate)
     return _within_limit(_packed([*_kept_parts(spec, group), own]), group)
 
 
@@ -71,11 +79,16 @@ def _largest_size(spec: Spec, group: InstanceGroup) -> int:
 
 def _longest_cloud_config(spec: Spec, group: InstanceGroup) -> UserData:
     stored = StoredObject(layout.config_key(group.spec.role, group.name), "v" * 128, "0" * 64)
-    return _cloud_config(spec, group, "b" * 63, stored, stored)
+    return _cloud_config(spec, group, "b" * 63, stored, stored, _LONGEST_CA)
 
 
 def _cloud_config(
-    spec: Spec, group: InstanceGroup, bucket: str, agent: StoredObject, config: StoredObject
+    spec: Spec,
+    group: InstanceGroup,
+    bucket: str,
+    agent: StoredObject,
+    config: StoredObject,
+    ca_certificate: str,
 ) -> UserData:
     boot = {
         "region": spec.region,
@@ -83,6 +96,7 @@ def _cloud_config(
         "url": public_bucket_url(bucket, spec.region),
         "agent": asdict(agent),
         "config": asdict(config),
+        "caCertificate": ca_certificate,
         "environment": gathered(spec, group).environment,
     }
     unit = service(
@@ -108,7 +122,7 @@ def _cloud_config(
 
 
 def _joined(parts: Sequence[UserData]) -> bytes:
-    if [part.name for part in parts] == ["pulumi-kops"]:
+    if len(parts) == 1 and parts[0].content.startswith("#cloud-config\n"):
         return parts[0].content.encode()
     lines = [f'Content-Type: multipart/mixed; boundary="{_BOUNDARY}"', "MIME-Version: 1.0", ""]
     for part in parts:

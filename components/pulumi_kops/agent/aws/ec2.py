@@ -24,6 +24,7 @@ class Instance:
     ipv6: str | None
     private_dns_name: str | None
     tags: Mapping[str, str]
+    ipv6_prefix: str | None = None
 
     @property
     def provider_id(self) -> str:
@@ -65,12 +66,22 @@ def instances(session: Session, filters: Filters) -> Iterator[Instance]:
             ipv6=item.findtext("ipv6Address") or item.findtext(ipv6) or None,
             private_dns_name=item.findtext("privateDnsName") or None,
             tags=_tags(item),
+            ipv6_prefix=item.findtext("networkInterfaceSet/item/ipv6PrefixSet/item/ipv6Prefix"),
         )
 
 
 def instance(session: Session, instance_id: str) -> Instance | None:
     found = instances(session, {"instance-id": [instance_id]})
     return next((each for each in found if each.id == instance_id), None)  # filters take wildcards
+
+
+def pod_addresses(session: Session, instance_type: str) -> int:
+    """How many addresses the type's first network card has, beside each interface's own."""
+    page = session.query("ec2:DescribeInstanceTypes", _VERSION, {"InstanceType.1": instance_type})
+    network = "instanceTypeSet/item/networkInfo"
+    interfaces = page.findtext(f"{network}/networkCards/item/maximumNetworkInterfaces")
+    interfaces = interfaces or page.findtext(f"{network}/maximumNetworkInterfaces", "")
+    return int(interfaces) * (int(page.findtext(f"{network}/ipv4AddressesPerInterface", "")) - 1)
 
 
 def volumes(session: Session, filters: Filters) -> Iterator[Volume]:

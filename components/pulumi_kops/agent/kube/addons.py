@@ -71,7 +71,9 @@ class AddonKeeper:
         raise AgentError(f"the bucket no longer has {config['key']}")
 
     def _apply(self) -> None:
-        manifests = {f"{name}.yaml": self._kubeadm.addon(name) for name in self._addons.from_kubeadm}
+        manifests = {
+            f"{name}.yaml": self._kubeadm.addon(name) for name in self._addons.from_kubeadm
+        }
         manifests |= {f"{n}.json": json.dumps(each) for n, each in enumerate(self._addons.objects)}
         patches = [{"patch": json.dumps(patch)} for patch in self._addons.patches]
         kustomization = json.dumps({"resources": list(manifests), "patches": patches})

@@ -25,6 +25,7 @@ class Kubeadm:
         self._machine = machine
         self._plane = plane
         self._folder = Path(paths.KUBERNETES, "kubeadm")
+        self._issued = self._folder / "certificates-issued"
 
     def phase(self, *words: str) -> str:
         return run(f"{paths.BIN}/kubeadm", "init", "phase", *words, f"--config={self._config()}")
@@ -36,11 +37,10 @@ class Kubeadm:
 
     def keep_certificates(self) -> None:
         """Renewing is issuing anew, which also clears away what an interrupted run has left."""
-        complete = self._folder / "certificates-issued"
         certificates = [Path(paths.PKI, f"{name}.crt") for name in _LEAVES]
-        if complete.exists() and not pki.due(certificates, self._machine.id):
+        if self._issued.exists() and not pki.due(certificates, self._machine.id):
             return
-        complete.unlink(missing_ok=True)
+        self._issued.unlink(missing_ok=True)
         kubeconfigs = {name: Path(paths.KUBERNETES, f"{name}.conf") for name in _KUBECONFIGS}
         keys = [path.with_suffix(".key") for path in certificates]
         for path in (*certificates, *keys, *kubeconfigs.values()):
@@ -48,12 +48,13 @@ class Kubeadm:
         self.phase("certs", "all")
         self.phase("kubeconfig", "all")
         kubeconfigs["kubelet"].unlink()  # the kubelet has its own
-        disk.write(complete, "")
+        disk.write(self._issued, disk.sha256(certificates[0]))
 
     def keep_pods(self, generations: Iterable[str]) -> None:
         """The pods restart for new certificates, and to drop their caches after a restore."""
-        used = (f"{paths.PKI}/apiserver.crt", paths.ETCD_CLIENT)
-        inputs = "".join([*(Path(path).read_text() for path in used), *sorted(generations)])
+        if not self._issued.exists():
+            raise Waiting("the certificates are being renewed")
+        inputs = "".join([self._issued.read_text(), *sorted(generations)])
         digest = hashlib.sha256(inputs.encode()).hexdigest()
         written = self._folder / "pods-written"
         if written.exists() and written.read_text() == digest:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pulumi_kops.agent import disk, paths, systemd
+from pulumi_kops.agent.aws import ec2
+from pulumi_kops.agent.config import PODS_BY_INTERFACES
 from pulumi_kops.agent.errors import Fatal, Waiting
 from pulumi_kops.agent.https import HttpError
 from pulumi_kops.agent.kube.access import api, kubeconfig
@@ -15,12 +17,24 @@ UNIT = "kubelet.service"
 
 _RESOLVED = "/run/systemd/resolve/resolv.conf"  # its stub on the loopback is no use to pods
 _HOPELESS_RESTARTS = 5
+_MOST_PODS = 110
+_HOST_NETWORK_PODS = 2  # the pod network's own, and kube-proxy
+
+
+def configuration(machine: Machine) -> dict[str, object]:
+    """The config's, with what only the machine knows."""
+    config: dict[str, object] = {"providerID": machine.instance.provider_id}
+    config |= {"resolvConf": _RESOLVED} if Path(_RESOLVED).exists() else {}
+    config |= machine.config.kubelet.config
+    if config.get("maxPods") == PODS_BY_INTERFACES:
+        instance_type = machine.session.imds.get("meta-data/instance-type")
+        addresses = ec2.pod_addresses(machine.session, instance_type)
+        config["maxPods"] = min(_MOST_PODS, addresses + _HOST_NETWORK_PODS)
+    return config
 
 
 def install(machine: Machine) -> None:
-    own = {"providerID": machine.instance.provider_id}
-    own |= {"resolvConf": _RESOLVED} if Path(_RESOLVED).exists() else {}
-    disk.write(paths.KUBELET_CONFIG, json.dumps({**own, **machine.config.kubelet.config}, indent=1))
+    disk.write(paths.KUBELET_CONFIG, json.dumps(configuration(machine), indent=1))
     disk.write(paths.KUBELET_KUBECONFIG, kubeconfig(api(machine, paths.KUBELET_CLIENT)))
     for folder in (paths.MANIFESTS, paths.KUBELET_CONFIG_DIR):
         Path(folder).mkdir(parents=True, exist_ok=True)

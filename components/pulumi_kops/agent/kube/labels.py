@@ -1,4 +1,4 @@
-"""Labels that a kubelet may not give itself. They come from its instance's tags, as in kOps."""
+"""What a kubelet may not give itself: the labels in its instance's tags, and an IPv6 pod range."""
 
 import json
 from urllib.parse import urlencode
@@ -30,8 +30,11 @@ def label_new_nodes(server: Server, session: Session, cluster: str) -> None:
             instance = ec2.instance(session, name)
             if not instance or instance.cluster != cluster:
                 continue
+            patch: dict[str, object] = {"metadata": {"labels": labels_of(instance)}}
+            prefix = instance.ipv6_prefix
+            if prefix and not event["object"].get("spec", {}).get("podCIDR"):
+                patch["spec"] = {"podCIDR": prefix, "podCIDRs": [prefix]}
             try:
-                patch = {"metadata": {"labels": labels_of(instance)}}
                 server.call("PATCH", f"/api/v1/nodes/{name}", patch)
             except HttpError as error:  # one node must not hold up the others
                 say("INFO", "labels", f"cannot label {name}: {error}")

@@ -18,7 +18,9 @@ def machine_statements(scope: Scope, role: str) -> Iterator[Statement]:
     if role == "Node":
         # Holds even when someone attaches a policy that reads all of S3.
         private = (layout.SECRETS_PREFIX, layout.STATE_PREFIX, layout.BACKUPS_PREFIX)
-        yield {**allow("s3", "*", scope.objects(*(f"{p}*" for p in private))), "Effect": "Deny"}
+        configs = (layout.config_key(other, "*") for other in ("ControlPlane", "APIServer"))
+        objects = scope.objects(*(f"{prefix}*" for prefix in private), *configs)
+        yield {**allow("s3", "*", objects), "Effect": "Deny"}
     else:
         yield allow("s3", "GetObject", scope.objects(layout.KEYS_KEY))
     if role == "ControlPlane":

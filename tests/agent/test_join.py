@@ -1,0 +1,152 @@
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from pulumi_kops import layout
+from pulumi_kops.agent import paths, pki
+from pulumi_kops.agent.aws.session import Session
+from pulumi_kops.agent.https import HttpError, Server
+from pulumi_kops.agent.join import verify
+from pulumi_kops.agent.join.claim import CLAIM_HEADER, Claim, claim_hash, prove
+from pulumi_kops.agent.join.client import join
+from pulumi_kops.agent.join.server import JoinServer
+from tests.agent.support import ACCOUNT, CLUSTER, Clock, machine_of, make_ca, serving
+
+NAME = layout.internal_api_name(CLUSTER)
+
+
+@pytest.fixture
+def cloud(aws):
+    """What STS and EC2 say of the worker."""
+    facts = SimpleNamespace(
+        account=ACCOUNT, role="nodes", state="running", cluster=CLUSTER, tag="node", listed="i-0a1"
+    )
+
+    def answer(request):
+        if not request.signed:
+            return 403, "<Code>SignatureDoesNotMatch</Code>"
+        if b"GetCallerIdentity" in request.body:
+            arn = f"arn:aws:sts::{facts.account}:assumed-role/{facts.role}/i-0a1"
+            return 200, f"<R><Result><Arn>{arn}</Arn></Result></R>"
+        return 200, (
+            f"<R><reservationSet><item><instancesSet><item><instanceId>{facts.listed}</instanceId>"
+            f"<instanceState><name>{facts.state}</name></instanceState>"
+            "<privateIpAddress>192.0.2.7</privateIpAddress><tagSet>"
+            f"<item><key>{layout.CLUSTER_TAG}</key><value>{facts.cluster}</value></item>"
+            f"<item><key>{layout.ROLE_TAG_PREFIX}{facts.tag}</key><value>1</value></item>"
+            "</tagSet></item></instancesSet></item></reservationSet></R>"
+        )
+
+    aws(answer)
+    return facts
+
+
+@pytest.fixture
+def server(cloud):
+    make_ca(Path(paths.CA))
+    profile = pki.Profile("/CN=api", "serverAuth", (NAME,))
+    pki.keep_issued(f"{paths.PKI}/apiserver.crt", paths.CA, profile, "i-1")
+    Path(paths.PKI, "apiserver.key").symlink_to("apiserver.crt")
+    verifier = verify.Verifier(Session(), CLUSTER, ["nodes"])
+    with serving(JoinServer(("127.0.0.1", 0), verifier, paths.PKI)) as port:
+        yield Server("127.0.0.1", port, NAME, paths.CA)
+
+
+def request_to(server, **changes):
+    key = pki.public_half(pki.new_key())
+    claim = Claim(CLUSTER, "i-0a1", server.call("GET", "/challenge")["challenge"], key, key)
+    return prove(Session(), replace(claim, **changes))
+
+
+def refusal(server, request):
+    with pytest.raises(HttpError) as caught:
+        server.call(
+            "POST", "/join", request if isinstance(request, dict | list) else asdict(request)
+        )
+    assert caught.value.status == 403
+    return caught.value.text
+
+
+def test_a_worker_gets_certificates_for_its_own_name_and_the_address_that_ec2_gives(server):
+    join(machine_of(), server)
+
+    ca = x509.load_pem_x509_certificate(Path(paths.CA).read_bytes())
+    for path in map(Path, (paths.KUBELET_CLIENT, paths.KUBELET_SERVER)):
+        certificate = x509.load_pem_x509_certificate(path.read_bytes())
+        certificate.verify_directly_issued_by(ca)
+        assert certificate.subject.rfc4514_string() == "CN=system:node:i-0a1,O=system:nodes"
+        assert (
+            certificate.public_key() == load_pem_private_key(path.read_bytes(), None).public_key()
+        )
+        assert path.stat().st_mode & 0o777 == 0o600
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    assert [str(name.value) for name in names] == ["i-0a1", "192.0.2.7"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "value", "reason"),
+    [
+        ("role", "bastions", "has another role, bastions"),
+        ("tag", "bastion", "has another role than Node"),
+        ("account", "999999999999", "not an instance of this account"),
+        ("cluster", "other.example.com", "belongs to another cluster"),
+        ("state", "stopped", "is stopped"),
+        ("listed", "i-0b2", "EC2 knows no instance"),
+    ],
+)
+def test_an_instance_that_is_no_running_worker_of_the_cluster_is_refused(
+    server, cloud, capsys, fact, value, reason
+):
+    setattr(cloud, fact, value)
+
+    assert reason in refusal(server, request_to(server))
+    assert reason in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"node": "i-0b2"}, "claims another node's name"),
+        ({"cluster": "other.example.com"}, "for another cluster"),
+        ({"challenge": verify.Challenges().new()}, "for another server"),
+    ],
+)
+def test_a_false_claim_is_refused(server, changes, reason):
+    assert reason in refusal(server, request_to(server, **changes))
+
+
+def test_a_request_is_good_once(server):
+    request = request_to(server)
+    server.call("POST", "/join", asdict(request))
+
+    assert "replay" in refusal(server, request)
+
+
+def test_a_request_expires(server, monkeypatch):
+    request = request_to(server)
+    monkeypatch.setattr(verify, "time", Clock(time.monotonic() + verify.CHALLENGE_SECONDS + 1))
+
+    assert "expired" in refusal(server, request)
+
+
+def test_a_proof_is_good_only_for_the_keys_it_was_made_for(server):
+    proof, other = request_to(server).proof, request_to(server)
+    relabelled = proof | {CLAIM_HEADER: claim_hash(other.claim)}
+
+    assert "does not cover" in refusal(server, replace(other, proof=proof))
+    assert "STS rejects" in refusal(server, replace(other, proof=relabelled))
+
+
+@pytest.mark.parametrize("body", [{}, [], {"claim": 1, "proof": {}}, {"claim": "{}", "proof": 2}])
+def test_a_malformed_request_is_refused(server, body):
+    assert "malformed" in refusal(server, body)
+
+
+def test_a_worker_trusts_only_the_apis_name(server):
+    with pytest.raises(HttpError, match="mismatch"):
+        join(machine_of(), replace(server, name="api.internal.other.example.com"))

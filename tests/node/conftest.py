@@ -1,0 +1,9 @@
+import pytest
+
+from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE
+
+
+@pytest.fixture(autouse=True)
+def _no_repository(monkeypatch):
+    for name in (CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE):
+        monkeypatch.delenv(name, raising=False)
