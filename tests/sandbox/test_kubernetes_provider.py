@@ -188,3 +188,17 @@ def test_a_remote_chart_is_listed_as_only_recorded(connect, api):
     [record] = api.request("GET", CONFIG_MAPS, labelSelector=RECORD_LABEL)["items"]
     assert record["data"]["version"] == "1.2.3"
     assert release.outputs["status"]["status"] == "recorded"
+
+
+def test_a_patch_of_a_missing_object_passes_only_for_a_recorded_chart(connect):
+    provider = connect(namespace="kube-system")
+    urn = Urn("kubernetes:apps/v1:DeploymentPatch", "patch")
+    metadata = {"name": "driver", "annotations": {"meta.helm.sh/release-name": "driver"}}
+    patch = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}
+    chart = {"name": "driver", "chart": "oci://charts.test/driver"}
+
+    with pytest.raises(ApiError, match="invalid"):
+        provider.create(urn, patch, preview=False)
+    provider.create(RELEASE, provider.check(RELEASE, {}, chart, b""), preview=False)
+    made = provider.create(urn, patch, preview=False)
+    assert provider.read(urn, made) == made

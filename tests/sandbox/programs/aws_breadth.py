@@ -47,7 +47,9 @@ ipv6_only = aws.ec2.Subnet(
     private_dns_hostname_type_on_launch="resource-name",
     opts=opts,
 )
-aws.ec2.Tag("tag", resource_id=vpc.default_security_group_id, key="team", value="platform", opts=opts)
+aws.ec2.Tag(
+    "tag", resource_id=vpc.default_security_group_id, key="team", value="platform", opts=opts
+)
 internet = aws.ec2.InternetGateway("internet", vpc_id=vpc.id, opts=opts)
 egress = aws.ec2.EgressOnlyInternetGateway("egress", vpc_id=vpc.id, opts=opts)
 address = aws.ec2.Eip("nat", domain="vpc", opts=opts)

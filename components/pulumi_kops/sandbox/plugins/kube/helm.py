@@ -128,16 +128,19 @@ def _is_remote(release: Properties) -> bool:
     return "://" in release["chart"] or bool(release.get("repositoryOpts", {}).get("repo"))
 
 
+def record_reference(release: str, namespace: str | None) -> Manifest:
+    metadata = {
+        "name": f"remote-chart.{release}",
+        "namespace": namespace,
+        "labels": {RECORD_LABEL: "true"},
+    }
+    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
+
+
 def _record_of(release: Properties) -> Manifest:
     """Leaves the values out, since they may be secret; the stack's state has them."""
     return {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {
-            "name": f"remote-chart.{release['name']}",
-            "namespace": release["namespace"],
-            "labels": {RECORD_LABEL: "true"},
-        },
+        **record_reference(release["name"], release["namespace"]),
         "data": {
             "chart": release["chart"],
             "repository": release.get("repositoryOpts", {}).get("repo", ""),

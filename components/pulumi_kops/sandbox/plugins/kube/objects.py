@@ -5,6 +5,7 @@ from typing import Any
 
 from pulumi_kops.sandbox.kubeclient import ApiError, Manifest, NotFound
 from pulumi_kops.sandbox.plugins.kube.connection import Connection
+from pulumi_kops.sandbox.plugins.kube.helm import record_reference
 from pulumi_kops.sandbox.plugins.provider import (
     Diff,
     ProviderError,
@@ -71,7 +72,9 @@ class Objects:
 
     def preview(self, inputs: Properties) -> Resource:
         """The dry run only validates: its uid and timestamps would not be the real ones."""
-        if not (self._connection.failure or contains(inputs, Unknown)):
+        checkable = not (self._connection.failure or contains(inputs, Unknown))
+        # A patch alone is no valid object, and its target may be part of the same update.
+        if checkable and (not self._is_patch or self._connection.api.find(reveal(inputs))):
             try:
                 self._connection.api.apply(reveal(inputs), self._manager, force=True, dry_run=True)
             except NotFound:
@@ -93,6 +96,8 @@ class Objects:
 
     def update(self, inputs: Properties) -> Resource:
         manifest = reveal(inputs)
+        if self._patches_recorded_chart(manifest):
+            return _resource(inputs, manifest)
         annotations = manifest["metadata"].get("annotations", {})
         force = annotations.get("pulumi.com/patchForce") == "true" or self._connection.has(
             "enablePatchForce"
@@ -102,7 +107,7 @@ class Objects:
     def read(self, old: Resource) -> Resource | None:
         api, manifest = self._connection.api, reveal(old.inputs) or self._reference(old.id)
         if (live := api.find(manifest)) is None:
-            return None
+            return old if self._patches_recorded_chart(manifest) else None
         if not old.inputs:
             return _resource(manifest, live)
         # Asking the server what an apply would do ignores defaulting and normalisation.
@@ -116,6 +121,14 @@ class Objects:
             api.delete(manifest)
         elif api.find(manifest):  # applying no fields gives up those that the patch owns
             api.apply(self._reference(old.id), self._manager)
+
+    def _patches_recorded_chart(self, manifest: Manifest) -> bool:
+        """A patch of what a remote chart would have made is only recorded too."""
+        api, metadata = self._connection.api, manifest["metadata"]
+        release = metadata.get("annotations", {}).get("meta.helm.sh/release-name")
+        if not (self._is_patch and release) or api.find(manifest):
+            return False
+        return bool(api.find(record_reference(release, metadata.get("namespace"))))
 
     def _reference(self, id_: str) -> Manifest:
         _, version, kind = self._urn.token.removesuffix("Patch").split(":")
