@@ -39,6 +39,8 @@ def boot(machine: Machine) -> None:
     serving = add("warm-pool", gate.await_service, images, *files.values()) if gate else prepared
 
     installed = [containerd, *files.values()]
+    if config.cluster.ipv6:
+        installed.append(add("pod-prefix", partial(kubelet.claim_pod_prefix, machine)))
     if config.control_plane:
         last = _api_server(machine, config.control_plane, steps, serving, files, installed)
     else:

@@ -84,6 +84,11 @@ def pod_addresses(session: Session, instance_type: str) -> int:
     return int(interfaces) * (int(page.findtext(f"{network}/ipv4AddressesPerInterface", "")) - 1)
 
 
+def assign_ipv6_prefix(session: Session, interface_id: str) -> None:
+    parameters = {"NetworkInterfaceId": interface_id, "Ipv6PrefixCount": "1"}
+    session.query("ec2:AssignIpv6Addresses", _VERSION, parameters)
+
+
 def volumes(session: Session, filters: Filters) -> Iterator[Volume]:
     for item in _described(session, "Volumes", "volumeSet/item", filters):
         yield Volume(

@@ -33,6 +33,17 @@ def configuration(machine: Machine) -> dict[str, object]:
     return config
 
 
+def claim_pod_prefix(machine: Machine) -> None:
+    """With IPv6, a node's pods take their addresses from a prefix of its interface."""
+    instance = ec2.instance(machine.session, machine.id)
+    if not instance:
+        raise Waiting("EC2 does not list the machine yet")
+    if not instance.ipv6_prefix:
+        imds = machine.session.imds
+        interface = f"meta-data/network/interfaces/macs/{imds.get('meta-data/mac')}/interface-id"
+        ec2.assign_ipv6_prefix(machine.session, imds.get(interface))
+
+
 def install(machine: Machine) -> None:
     disk.write(paths.KUBELET_CONFIG, json.dumps(configuration(machine), indent=1))
     disk.write(paths.KUBELET_KUBECONFIG, kubeconfig(api(machine, paths.KUBELET_CLIENT)))
