@@ -3,6 +3,7 @@ description: Example clusters, one per stack
 runtime: python
 main: stacks
 stackConfigDir: stacks
+# A stack may also set `operations`, an object with the keys of OperationsArgs.
 config:
   spec:
     type: string

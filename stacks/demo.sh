@@ -9,3 +9,7 @@ echo
 kubectl get nodes --label-columns topology.kubernetes.io/zone,node.kubernetes.io/instance-type
 echo
 kubectl get deployments --namespace kube-system
+
+pulumi-kops diagram stacks/dev.yaml --output dev.svg
+echo
+echo "A picture of the cluster is in dev.svg."
