@@ -152,6 +152,7 @@ def test_mistakes_of_every_kind_come_at_once_with_their_lines(saved):
         ({"cluster": {"kubernetesVersion": None}}, "kubernetesVersion", "required"),
         ({"cluster": {"cloudProvider": "gce", "subnets": [{}]}}, "cloudProvider", "AWS only"),
         ({"control_plane": {"role": "Boss"}}, "spec.role", "ControlPlane"),
+        ({"nodes": {"maxPrice": "1" * 10**6 + "x"}}, "spec.maxPrice", "price"),
         ({"nodes": {"maxSize": -1}}, "spec.maxSize", "at least 0"),
         ({"nodes": {"maxSize": 2.5}}, "spec.maxSize", "whole number"),
         ({"nodes": {"instanceProtection": "maybe"}}, "instanceProtection", "true or false"),

@@ -4,9 +4,14 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
-from pydantic.alias_generators import to_camel
 
 from pulumi_kops.spec.states import State, States
+
+
+def _camel_case(name: str) -> str:
+    # pydantic's `to_camel` takes several regular expressions, for each of some 900 fields.
+    first, *others = name.split("_")
+    return first + "".join(word.title() for word in others)
 
 
 class Model(BaseModel):
@@ -17,11 +22,12 @@ class Model(BaseModel):
     """
 
     model_config = ConfigDict(
-        alias_generator=to_camel,
+        alias_generator=_camel_case,
         validate_by_name=True,
         extra="forbid",
         frozen=True,
         defer_build=True,
+        protected_namespaces=(),
     )
 
     states: ClassVar[States] = {}
@@ -50,7 +56,7 @@ def key(name: str) -> Any:
 
 @cache
 def fields_by_key(model: type[Model]) -> dict[str, str]:
-    return {field.alias or to_camel(name): name for name, field in model.model_fields.items()}
+    return {field.alias or _camel_case(name): name for name, field in model.model_fields.items()}
 
 
 @cache

@@ -64,7 +64,7 @@ class Channel:
         """The entries that have these are skipped."""
         ranges = [entry.get("kubernetesVersion", "") for entry in self.images]
         ranges += [entry.get("range", "") for entry in self.kubernetes_versions]
-        return [text for text in ranges if _in_range(Version(0), text) is None]
+        return [text for text in ranges if in_range(Version(0), text) is None]
 
     def _upgrade(self, key: str, version: Version) -> Version | None:
         entry = next(_fitting(self.kubernetes_versions, "range", version), {})
@@ -114,10 +114,10 @@ def _entries(name: str, items: Any) -> list[Entry]:
 
 
 def _fitting(entries: Sequence[Entry], key: str, version: Version) -> Iterator[Entry]:
-    return (entry for entry in entries if _in_range(version, entry.get(key, "")))
+    return (entry for entry in entries if in_range(version, entry.get(key, "")))
 
 
-def _in_range(version: Version, text: str) -> bool | None:
+def in_range(version: Version, text: str) -> bool | None:
     """None if the range is unreadable. A space means "and", `||` means "or"."""
     alternatives = re.sub(r"(?<=[<>=]) +", "", text).split("||")
     try:

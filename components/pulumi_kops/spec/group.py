@@ -71,7 +71,7 @@ _ROLE_DEFAULTS: dict[Role, _RoleDefaults] = {
 _MachineTypes = Annotated[
     str, matching(rf"{MACHINE_TYPE}(, ?{MACHINE_TYPE})*", "a machine type", "m7i.large")
 ]
-_Price = Annotated[NumberText, matching(r"[0-9]*\.?[0-9]+", "a price in dollars", '"0.05"')]
+_Price = Annotated[NumberText, matching(r"([0-9]*\.)?[0-9]+", "a price in dollars", '"0.05"')]
 _Process = Literal[
     "Launch",
     "Terminate",

@@ -113,6 +113,9 @@ class _Reading:
             elif problem := kinds.header_problem(node, source):
                 self.problems.append(problem)
                 self._gaps.update(() if problem.warning else KINDS)
+                self._errors += not problem.warning
+                if self._errors > MAX_ERRORS:
+                    raise TooManyErrors
             else:
                 self._build(source.name, node)
 

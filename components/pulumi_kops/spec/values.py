@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from pulumi_kops.spec.problems import Invalid, shown
 
+_LONGEST_MATCHED = 4096  # so that no pattern can backtrack for long
+
 
 def checked(parse: Callable[[str], object]) -> AfterValidator:
     """Accepts the texts that `parse` does not raise `Invalid` for."""
@@ -24,7 +26,7 @@ def checked(parse: Callable[[str], object]) -> AfterValidator:
 
 def matching(pattern: str, what: str, example: str) -> AfterValidator:
     def parse(text: str) -> None:
-        if not re.fullmatch(pattern, text, re.ASCII):
+        if len(text) > _LONGEST_MATCHED or not re.fullmatch(pattern, text, re.ASCII):
             raise Invalid(f"{shown(text)} is not {what}", f"write it like {example}")
 
     return checked(parse)
