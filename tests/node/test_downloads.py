@@ -69,6 +69,7 @@ def test_own_checksums_replace_the_pins(checksums, text):
     ("content", "reason"),
     [
         (None, "SUMS: No such file"),
+        (b"\n", "SUMS: holds no checksum"),
         (b"\xff\xfe", "SUMS: not UTF-8"),
         (b"\nabc  file", "SUMS:2: not a SHA-256"),
         (f"{SUM}  a\n{'0' * 64}  a".encode(), "SUMS:2: a second checksum for a"),

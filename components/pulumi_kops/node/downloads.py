@@ -149,4 +149,6 @@ def _own_checksums(path: Path) -> dict[str, str]:
             raise KopsError(f"{path}:{number}: not a SHA-256 followed by a path. {fix}")
         if sums.setdefault(match[2], match[1].lower()) != match[1].lower():
             raise KopsError(f"{path}:{number}: a second checksum for {match[2]}. Fix: keep one.")
+    if not sums:
+        raise KopsError(f"{path}: holds no checksum. {fix}")
     return sums
