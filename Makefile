@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Without cached bytecode, every Pulumi run compiles the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint test-machines lock
+.PHONY: install demo test lint test-install test-machines bench lock
 
 install: .venv/installed
 
@@ -25,10 +25,15 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
+test-install: install
+	$(BIN)/pytest --numprocesses 2 -m install
+
+bench: install
+	$(BIN)/python -m benchmarks
+
 test-machines: install
 	$(BIN)/pytest -m machines
 
 lock: install
-	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip compile --quiet --all-extras --universal --no-header --no-annotate \
 		--python-version 3.11 --output-file requirements.lock pyproject.toml

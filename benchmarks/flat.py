@@ -1,0 +1,58 @@
+"""The baseline for a preview: a Pulumi program that declares stored inputs and computes nothing."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import pulumi
+import pulumi_aws
+import pulumi_kubernetes
+import pulumi_tls
+
+SDKS = {"aws": pulumi_aws, "kubernetes": pulumi_kubernetes, "tls": pulumi_tls}
+made: dict[str, Any] = {}
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        if "plaintext" in value:
+            return pulumi.Output.secret(plain(json.loads(value["plaintext"])))
+        return {key: plain(item) for key, item in value.items() if key != "__defaults"}
+    return [plain(item) for item in value] if isinstance(value, list) else value
+
+
+def sdk_class(token: str) -> Any:
+    """`aws:ec2/vpc:Vpc` is `pulumi_aws.ec2.Vpc`, `kubernetes:apps/v1:…` in `….apps.v1`."""
+    package, path, name = token.split(":")
+    module, version = SDKS[package], path.partition("/")[2]
+    if package != "tls":
+        module = getattr(module, re.split(r"[./]", path)[0])
+    return getattr(getattr(module, version) if package == "kubernetes" else module, name)
+
+
+def declare(stored: dict[str, Any]) -> Any:
+    token, name = stored["type"], stored["urn"].split("::", 3)[3]
+    inputs = plain(stored.get("inputs", {}))
+    opts = pulumi.ResourceOptions(
+        parent=made.get(stored.get("parent", "")),
+        provider=made.get(stored.get("provider", "").rpartition("::")[0]),
+        depends_on=[made[urn] for urn in stored.get("dependencies", ())],
+        protect=stored.get("protect"),
+    )
+    if not stored["custom"]:
+        return pulumi.ComponentResource(token, name, inputs, opts)
+    if token.startswith("pulumi:providers:"):
+        opts.version = inputs.pop("version")
+        return pulumi.ProviderResource(token.rpartition(":")[2], name, inputs, opts)
+    if token.startswith("pulumi-python:"):
+        return pulumi.CustomResource(token, name, inputs, opts)
+    arguments = {re.sub("(?<=[a-z0-9])([A-Z])", r"_\1", k).lower(): v for k, v in inputs.items()}
+    for filled_in_by_the_provider in ("tags_all", "checksum"):
+        arguments.pop(filled_in_by_the_provider, None)
+    return sdk_class(token)(name, **arguments, opts=opts)
+
+
+for resource in json.loads(Path("state.json").read_bytes())["deployment"]["resources"]:
+    if resource["type"] != "pulumi:pulumi:Stack" and "::default" not in resource["urn"]:
+        made[resource["urn"]] = declare(resource)
