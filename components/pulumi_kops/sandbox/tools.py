@@ -2,7 +2,11 @@
 
 import asyncio
 import hashlib
+import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -44,15 +48,24 @@ def install(specs: Sequence[str], progress: Progress) -> Path:
     with FileLock(prefix.with_suffix(".lock")):
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)  # what an interrupted install left
-            try:
-                asyncio.run(_download(specs, prefix, progress))
-            except Exception as error:  # rattler's errors have no common base
-                raise KopsError(
-                    f"cannot install the sandbox's programs from conda-forge: {error}\n"
-                    "Check the network and the free disk space, then run the command again."
-                ) from error
+            _download_in_child(specs, prefix, progress)
             complete.touch()
     return prefix
+
+
+def _download_in_child(specs: Sequence[str], prefix: Path, progress: Progress) -> None:
+    """rattler's threads can crash the interpreter as it exits, so they get one of their own."""
+    command = [sys.executable, "-P", "-u", "-m", __name__, str(prefix), *specs]
+    with tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as child:
+            for line in child.stdout or ():
+                progress(line.rstrip())
+        if child.returncode:
+            errors.seek(0)
+            raise KopsError(
+                f"cannot install the sandbox's programs from conda-forge: {errors.read()}"
+                "Check the network and the free disk space, then run the command again."
+            )
 
 
 async def _download(specs: Sequence[str], prefix: Path, progress: Progress) -> None:
@@ -73,3 +86,12 @@ async def _download(specs: Sequence[str], prefix: Path, progress: Progress) -> N
         title = f"{record.name.normalized} {record.version}"
         progress(f"  [{count}/{len(records)}] {title} ({megabytes:.0f} MB)")
         await rattler.install(records[:count], prefix, cache_dir=downloads, show_progress=False)
+
+
+if __name__ == "__main__":
+    try:
+        asyncio.run(_download(sys.argv[2:], Path(sys.argv[1]), print))
+    except Exception as error:  # rattler's errors have no common base
+        print(error, file=sys.stderr)
+        os._exit(1)
+    os._exit(0)
