@@ -1,5 +1,6 @@
 """Self-managed Kubernetes on AWS from a kOps cluster spec."""
 
+import gc
 import importlib
 from typing import TYPE_CHECKING
 
@@ -63,4 +64,10 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        collecting = gc.isenabled()
+        gc.disable()  # it finds nothing in the SDKs' classes, and takes a third of their import
+        try:
+            return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        finally:
+            if collecting:
+                gc.enable()

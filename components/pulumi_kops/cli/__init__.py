@@ -1,5 +1,6 @@
 """The `pulumi-kops` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -56,6 +57,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # commands make little garbage, and import large libraries
     try:
         app()
     except KopsError as error:
