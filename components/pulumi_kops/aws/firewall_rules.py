@@ -15,7 +15,7 @@ _ROLE_GROUPS = {
     "Bastion": "bastion",
 }
 _ETCD_USUAL_PORT = 2379  # unused here, but next to the peer ports and looked for by every audit
-_IP_IN_IP_NETWORKS = ("calico", "kuberouter")
+_IP_IN_IP, _IPSEC = "4", "50"
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,17 @@ def _between_machines(spec: Spec) -> Iterator[FirewallRule]:
         yield from (FirewallRule(to, source, "tcp", ports) for ports in _ports_around_etcd())
         yield FirewallRule(to, source, "udp", (1, 65535))
         yield FirewallRule(to, source, "icmpv6" if spec.is_ipv6 else "icmp", (-1, -1))
-        if spec.pod_network in _IP_IN_IP_NETWORKS:
-            yield FirewallRule(to, source, "4")
+        yield from (FirewallRule(to, source, protocol) for protocol in _tunnel_protocols(spec))
+
+
+def _tunnel_protocols(spec: Spec) -> Iterator[str]:
+    """Those that pod networks use besides TCP and UDP."""
+    networking = spec.cluster.spec.networking
+    calico = networking.calico and networking.calico.encapsulation_mode != "vxlan"
+    if (calico and not spec.is_ipv6) or networking.kuberouter:
+        yield _IP_IN_IP
+    if networking.cilium and networking.cilium.uses_ipsec:
+        yield _IPSEC
 
 
 def _to_the_api(spec: Spec) -> Iterator[FirewallRule]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pulumi_kops.aws.names import bucket_name
+from pulumi_kops.aws.permissions.addons import addon_statements
 from pulumi_kops.aws.permissions.cloud_controller import cloud_controller_statements
 from pulumi_kops.aws.permissions.machines import machine_statements
+from pulumi_kops.aws.permissions.pod_network import pod_network_statements
 from pulumi_kops.aws.permissions.statement import Scope, Statement, document, merged
 from pulumi_kops.spec import Problem, Spec
 from pulumi_kops.spec.iam import POLICY_KEYS
@@ -30,7 +32,10 @@ class Policies:
         return cls(Scope(spec, account, bucket, "Z" * 32 if spec.api_name else None))
 
     def of_machines(self, role: Role) -> str | None:
-        statements = list(machine_statements(self.scope, role))
+        statements = [
+            *machine_statements(self.scope, role),
+            *pod_network_statements(self.scope, role),
+        ]
         if role == "ControlPlane" and not self._controllers_have_roles:
             statements += [each for needed in self._controllers.values() for each in needed]
         return document(merged(statements)) if statements else None
@@ -42,7 +47,8 @@ class Policies:
 
     @property
     def _controllers(self) -> dict[str, list[Statement]]:
-        return {CLOUD_CONTROLLER: list(cloud_controller_statements(self.scope))}
+        cloud = list(cloud_controller_statements(self.scope))
+        return {CLOUD_CONTROLLER: cloud, **addon_statements(self.scope)}
 
     @property
     def _controllers_have_roles(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
+from pulumi_kops.spec.addons.controllers import EbsCsiDriver
 from pulumi_kops.spec.base import Model, key
 from pulumi_kops.spec.states import NoEffect, Retired, States, each, unsupported
 from pulumi_kops.spec.values import Cidr, Count, Duration, Positive, Quantity, SecurityGroupId
@@ -55,6 +56,9 @@ class CloudConfig(Model):
     nlb_security_group_mode: Literal["Managed"] | None = None
     use_ip_based_node_names: Annotated[bool, key("useIPBasedNodeNames")] = False
     """By default a Node is named by its instance id."""
+    aws_ebs_csi_driver: Annotated[EbsCsiDriver, key("awsEBSCSIDriver")] = EbsCsiDriver.empty()
+    manage_storage_classes: bool = True
+    """Makes a default class of encrypted gp3 volumes."""
 
     states: ClassVar[States] = {
         **each(
@@ -63,5 +67,5 @@ class CloudConfig(Model):
             "vSphereDatastore vSpherePassword vSphereResourcePool vSphereServer vSphereUsername",
             Retired("it is for another cloud"),
         ),
-        **unsupported("awsEBSCSIDriver manageStorageClasses spotinstOrientation spotinstProduct"),
+        **unsupported("spotinstOrientation spotinstProduct"),
     }

@@ -1,94 +1,95 @@
 """Pod networks."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal
 
-from pulumi_kops.spec.base import Model, Present, fields_by_key
-from pulumi_kops.spec.problems import Edit, Migration
-from pulumi_kops.spec.states import Retired, States, Unsupported, each, unsupported
+from pulumi_kops.spec.addons.calico import Calico
+from pulumi_kops.spec.addons.cilium import Cilium
+from pulumi_kops.spec.addons.values import Image, Tag
+from pulumi_kops.spec.base import Model, Present, fields_by_key, key
+from pulumi_kops.spec.problems import Edit
+from pulumi_kops.spec.states import Implied, NoEffect, Retired, States, Unsupported, each, equals
+from pulumi_kops.spec.values import Cidr, Count, Positive, matching
 
 DEFAULT_POD_NETWORK = "cilium"
 
+_CANAL_KEYS_OF_CALICO = (
+    "chainInsertMode cpuRequest iptablesBackend mtu prometheusGoMetricsEnabled "
+    "prometheusMetricsEnabled prometheusMetricsPort prometheusProcessMetricsEnabled "
+    "typhaPrometheusMetricsEnabled typhaPrometheusMetricsPort"
+)
 
-def _switch_to(network: str) -> Migration:
+
+def _retired(reason: str, network: str, carried: str = "", **settings: str) -> Retired:
     def migration(edit: Edit) -> None:
-        edit.put(f".{network}", {})
+        old = edit.value if isinstance(edit.value, dict) else {}
+        if edit.get(f".{network}") is None:
+            edit.put(f".{network}", settings | {k: old[k] for k in carried.split() if k in old})
         edit.remove()
 
-    return migration
-
-
-def _retired(reason: str, network: str) -> Retired:
-    return Retired(reason, f"use {network}", migration=_switch_to(network))
+    return Retired(reason, f"use {network}", migration=migration)
 
 
 class Cni(Model):
     """Installs nothing: nodes are not Ready until you add a pod network."""
 
-    states: ClassVar[States] = unsupported("usesSecondaryIP")
+    states: ClassVar[States] = {
+        "usesSecondaryIP": Implied("a Node always has its machine's primary address")
+    }
+
+
+class Variable(Model):
+    name: Annotated[str, matching(r"[A-Za-z_]\w*", "a variable's name", "WARM_IP_TARGET")]
+    value: str = ""
 
 
 class AmazonVpc(Model):
-    states: ClassVar[States] = unsupported("env imageName initImageName networkPolicyAgentImage")
+    env: Sequence[Variable] = ()
+    image_name: Image | None = None
+    init_image_name: Image | None = None
+    network_policy_agent_image: Image | None = None
 
-
-class Calico(Model):
-    states: ClassVar[States] = unsupported(
-        "allowIPForwarding awsSrcDstCheck bpfEnabled bpfExternalServiceMode "
-        "bpfKubeProxyIptablesCleanupEnabled bpfLogLevel chainInsertMode cpuRequest crossSubnet "
-        "encapsulationMode ipipMode iptablesBackend ipv4AutoDetectionMethod "
-        "ipv6AutoDetectionMethod logSeverityScreen majorVersion mtu nftablesMode "
-        "prometheusGoMetricsEnabled prometheusMetricsEnabled prometheusMetricsPort "
-        "prometheusProcessMetricsEnabled registry typhaPrometheusMetricsEnabled "
-        "typhaPrometheusMetricsPort typhaReplicas version vxlanMode wireguardEnabled"
-    )
-
-
-class Cilium(Model):
-    ipam: str | None = None
-    """`eni` gives pods addresses of the VPC."""
-    etcd_managed: bool = False
-    """Keeps Cilium's state in the etcd cluster named `cilium`."""
-
-    states: ClassVar[States] = unsupported(
-        "IPTablesRulesNoinstall accessLog agentLabels agentPodAnnotations agentPrometheusPort "
-        "allowLocalhost autoDirectNodeRoutes autoIpv6NodeRoutes bpfCTGlobalAnyMax "
-        "bpfCTGlobalTCPMax bpfLBAlgorithm bpfLBMaglevTableSize bpfLBMapMax bpfLBSock "
-        "bpfLBSockHostNSOnly bpfNATGlobalMax bpfNeighGlobalMax bpfPolicyMapMax bpfRoot "
-        "chainingMode clusterID clusterName cniBinPath cniExclusive containerRuntime "
-        "containerRuntimeEndpoint containerRuntimeLabels cpuRequest debug debugVerbose device "
-        "disableCNPStatusUpdates disableConntrack disableEndpointCRD disableIpv4 "
-        "disableK8sServices disableMasquerade enableBPFMasquerade enableEncryption "
-        "enableEndpointHealthChecking enableHostFirewall enableHostReachableServices "
-        "enableL7Proxy enableLocalRedirectPolicy enableNodePort enablePolicy "
-        "enablePrometheusMetrics enableRemoteNodeIdentity enableServiceTopology enableTracing "
-        "enableUnreachableRoutes enableipv4 enableipv6 encryptionType envoyLog extraConfig "
-        "gatewayAPI hubble identityAllocationMode identityChangeGracePeriod ingress "
-        "ipv4ClusterCidrMaskSize ipv4Node ipv4Range ipv4ServiceRange ipv6ClusterAllocCidr "
-        "ipv6Node ipv6Range ipv6ServiceRange k8sApiServer k8sKubeconfigPath keepBpfTemplates "
-        "keepConfig labelPrefixFile labels lb libDir logDriver logOpt logstash logstashAgent "
-        "logstashProbeTimer memoryRequest metrics monitorAggregation nat46Range nodeEncryption "
-        "nodeInitBootstrapFile operatorPodAnnotations pprof preallocateBPFMaps prefilterDevice "
-        "prometheusServeAddr reconfigureKubelet registry removeCbrBridge restartPods restore "
-        "sidecarIstioProxyImage singleClusterRoute socketPath stateDir "
-        "toFqdnsDnsRejectResponseCode toFqdnsEnablePoller tracePayloadlen tunnel version"
-    )
+    @property
+    def variables(self) -> dict[str, str]:
+        return {variable.name: variable.value for variable in self.env}
 
 
 class Flannel(Model):
-    states: ClassVar[States] = unsupported(
-        "backend disableTxChecksumOffloading iptablesResyncSeconds"
-    )
+    backend: Literal["vxlan", "udp"] = "vxlan"
+    iptables_resync_seconds: Positive | None = None
+
+    states: ClassVar[States] = {
+        "disableTxChecksumOffloading": NoEffect("kernels no longer have the fault that it avoided")
+    }
+
+
+class Masquerade(Model):
+    enabled: bool | None = None
+    """By default true, except with IPv6."""
+    non_masquerade_cidrs: Annotated[Sequence[Cidr], key("nonMasqueradeCIDRs")] = ()
+    """By default the ranges of the VPC, the pods and the Services."""
 
 
 class Kindnet(Model):
-    states: ClassVar[States] = unsupported(
-        "adminNetworkPolicies baselineAdminNetworkPolicies dnsCaching fastPathThreshold logLevel "
-        "masquerade nat64 networkPolicies version"
+    version: Tag | None = None
+    network_policies: bool | None = None
+    dns_caching: bool = False
+    nat64: bool = False
+    fast_path_threshold: Count = 0
+    log_level: Count = 2
+    masquerade: Masquerade = Masquerade.empty()
+
+    states: ClassVar[States] = each(
+        "adminNetworkPolicies baselineAdminNetworkPolicies",
+        (
+            Implied("kindnet has no such policies", when=equals(False)),
+            Retired("kindnet has dropped these policies"),
+        ),
     )
 
 
 class KubeRouter(Model):
-    states: ClassVar[States] = unsupported("useNFTablesForNetpol")
+    use_nftables_for_netpol: Annotated[bool | None, key("useNFTablesForNetpol")] = None
 
 
 class Networking(Model):
@@ -104,14 +105,16 @@ class Networking(Model):
     kuberouter: KubeRouter | None = None
 
     states: ClassVar[States] = {
-        "canal": _retired("kOps has dropped Canal", "calico"),
+        "canal": _retired(
+            "kOps has dropped Canal", "calico", _CANAL_KEYS_OF_CALICO, encapsulationMode="vxlan"
+        ),
         "classic": _retired("Kubernetes has dropped classic networking", "cilium"),
         "external": _retired("it has a new name", "cni"),
         "kopeio": _retired("kopeio's network is no longer maintained", "cilium"),
         "lyftvpc": _retired("kOps has dropped Lyft's network", "amazonvpc"),
         "romana": _retired("kOps has dropped Romana", "calico"),
         "weave": _retired("Weave is no longer maintained", "cilium"),
-        **each("gce", Unsupported("it is for Google Cloud")),
+        "gce": Unsupported("it is for Google Cloud"),
     }
 
     @property
@@ -127,3 +130,12 @@ class Networking(Model):
     def uses_vpc_addresses(self) -> bool:
         """Whether pods take their addresses from the subnets."""
         return self.name == "amazonvpc" or (self.cilium is not None and self.cilium.ipam == "eni")
+
+    @property
+    def replaces_kube_proxy(self) -> bool:
+        return self.name == "kuberouter" or bool(self.cilium and self.cilium.enable_node_port)
+
+    @property
+    def needs_own_objects(self) -> bool:
+        """Whether pods cannot start before the user has installed something."""
+        return self.name == "cni" or bool(self.cilium and self.cilium.uses_ipsec)

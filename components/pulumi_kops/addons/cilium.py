@@ -1,0 +1,171 @@
+"""Cilium."""
+
+from pulumi_kops import layout
+from pulumi_kops.addons.model import Addon, Json
+from pulumi_kops.addons.target import (
+    CONTROL_PLANE,
+    ONE_AT_A_TIME,
+    Target,
+    charted,
+    resources,
+    variables,
+)
+from pulumi_kops.node.contributions import merged
+from pulumi_kops.spec.addons.cilium import Cilium
+
+# Hubble's certificates are the chart's own, since cert-manager cannot start before Cilium has.
+_CERTIFICATE_DAYS = 3650
+
+
+def cilium(target: Target) -> Addon:
+    own = target.settings.networking.cilium or Cilium.empty()
+    values: Json = {}
+    for part in (_pods, _routing, _services, _security, _observation, _gateways):
+        values = merged(values, part(target, own))
+    values = merged(values, {"extraConfig": own.extra_config})
+    return charted("cilium", values, version=own.version and own.version.removeprefix("v"))
+
+
+def _pods(target: Target, own: Cilium) -> Json:
+    def image(name: str) -> Json:
+        return target.image(f"{own.registry or 'quay.io'}/cilium/{name}")
+
+    requests = resources(own.cpu_request, own.memory_request)
+    return {
+        "k8sServiceHost": "127.0.0.1",
+        "k8sServicePort": str(layout.LOCAL_API_PORT),
+        "image": image("cilium"),
+        "resources": requests,
+        "podAnnotations": own.agent_pod_annotations,
+        "rollOutCiliumPods": True,
+        "envoy": {"image": image("cilium-envoy"), "rollOutPods": True},
+        "hubble": {"relay": {"image": image("hubble-relay"), "tolerations": target.tolerations}},
+        "operator": {
+            "image": image("operator"),
+            "resources": requests,
+            "podAnnotations": own.operator_pod_annotations,
+            "rollOutPods": True,
+            "replicas": target.replicas,
+            "updateStrategy": ONE_AT_A_TIME,
+            "nodeSelector": CONTROL_PLANE,
+            "tolerations": target.early_tolerations,
+            "extraEnv": variables(target.proxy),
+        },
+    }
+
+
+def _routing(target: Target, own: Cilium) -> Json:
+    spec, eni = target.spec, own.ipam == "eni"
+    native = eni or spec.is_ipv6 or own.tunnel == "disabled"
+    masquerade = not spec.is_ipv6 if own.disable_masquerade is None else not own.disable_masquerade
+    unreachable = own.enable_unreachable_routes
+    tags = {**target.settings.cloud_labels, layout.CLUSTER_TAG: spec.name}
+    return {
+        "cluster": {"name": own.cluster_name, "id": own.cluster_id},
+        "ipam": {
+            "mode": own.ipam,
+            "operator": {"clusterPoolIPv4PodCIDRList": [spec.pod_cidr]}
+            if own.ipam == "cluster-pool"
+            else None,
+        },
+        "eni": {"enabled": True, "eniTags": tags} if eni else None,
+        "ipv4": {"enabled": not spec.is_ipv6},
+        "ipv6": {"enabled": spec.is_ipv6},
+        "routingMode": "native" if native else "tunnel",
+        "tunnelProtocol": None if native else own.tunnel or "vxlan",
+        "autoDirectNodeRoutes": own.auto_direct_node_routes,
+        "ipv4NativeRoutingCIDR": spec.pod_cidr if native and not eni else None,
+        "ipv6NativeRoutingCIDR": spec.service_cidr if spec.is_ipv6 and masquerade else None,
+        "enableIPv4Masquerade": masquerade and not spec.is_ipv6,
+        "enableIPv6Masquerade": masquerade and spec.is_ipv6,
+        "egressMasqueradeInterfaces": "en+" if eni and not own.enable_bpf_masquerade else None,
+        "bpf": {"masquerade": own.enable_bpf_masquerade},
+        "cni": {"chainingMode": own.chaining_mode, "exclusive": own.cni_exclusive},
+        "extraConfig": {
+            "enable-unreachable-routes": None if unreachable is None else str(unreachable).lower()
+        },
+    }
+
+
+def _services(_: Target, own: Cilium) -> Json:
+    sockets = own.enable_host_reachable_services if own.bpf_lb_sock is None else own.bpf_lb_sock
+    table_size = own.bpf_lb_maglev_table_size
+    gateways = any(block and block.enabled for block in (own.ingress, own.gateway_api))
+    return {
+        "kubeProxyReplacement": own.enable_node_port,
+        "nodePort": {"enabled": gateways or None},
+        "socketLB": {"enabled": sockets, "hostNamespaceOnly": own.bpf_lb_sock_host_ns_only},
+        "loadBalancer": {
+            "algorithm": own.bpf_lb_algorithm,
+            "serviceTopology": own.enable_service_topology,
+        },
+        "maglev": {"tableSize": int(table_size)} if table_size else None,
+        "localRedirectPolicies": {"enabled": own.enable_local_redirect_policy},
+        "bpf": {
+            "preallocateMaps": own.preallocate_bpf_maps,
+            "ctAnyMax": own.bpf_ct_global_any_max,
+            "ctTcpMax": own.bpf_ct_global_tcp_max,
+            "lbMapMax": own.bpf_lb_map_max,
+            "natMax": own.bpf_nat_global_max,
+            "neighMax": own.bpf_neigh_global_max,
+            "policyMapMax": own.bpf_policy_map_max,
+        },
+    }
+
+
+def _security(_: Target, own: Cilium) -> Json:
+    return {
+        "policyEnforcementMode": own.enable_policy,
+        "hostFirewall": {"enabled": own.enable_host_firewall},
+        "l7Proxy": own.enable_l7_proxy,
+        "dnsProxy": {"dnsRejectResponseCode": own.to_fqdns_dns_reject_response_code},
+        "identityChangeGracePeriod": own.identity_change_grace_period,
+        "disableEndpointCRD": own.disable_endpoint_crd,
+        "encryption": {
+            "enabled": own.enable_encryption,
+            "type": own.encryption_type,
+            "nodeEncryption": own.node_encryption,
+        },
+    }
+
+
+def _observation(target: Target, own: Cilium) -> Json:
+    hubble = bool(own.hubble and own.hubble.enabled)
+    return {
+        "debug": {"enabled": own.debug},
+        "bpf": {"monitorAggregation": own.monitor_aggregation},
+        "endpointHealthChecking": {"enabled": own.enable_endpoint_health_checking},
+        "prometheus": {
+            "enabled": own.enable_prometheus_metrics,
+            "port": own.agent_prometheus_port,
+            "metrics": list(own.metrics) or None,
+        },
+        "hubble": {
+            "enabled": hubble,
+            "relay": {"enabled": hubble},
+            "metrics": {"enabled": (own.hubble and list(own.hubble.metrics)) or None},
+            "peerService": {"clusterDomain": target.settings.cluster_dns_domain},
+            "tls": {"auto": {"certValidityDuration": _CERTIFICATE_DAYS}},
+        },
+        "tls": {"ca": {"certValidityDuration": _CERTIFICATE_DAYS}},
+    }
+
+
+def _gateways(_: Target, own: Cilium) -> Json:
+    values: Json = {}
+    if ingress := own.ingress:
+        prefixes = ingress.load_balancer_annotation_prefixes
+        values["ingressController"] = {
+            "enabled": ingress.enabled,
+            "loadbalancerMode": ingress.default_load_balancer_mode or "shared",
+            "enforceHttps": ingress.enforce_https,
+            "ingressLBAnnotationPrefixes": prefixes.split() if prefixes else None,
+            "secretsNamespace": {"sync": ingress.enable_secrets_sync},
+            "service": {"name": ingress.shared_load_balancer_service_name},
+        }
+    if gateway := own.gateway_api:
+        values["gatewayAPI"] = {
+            "enabled": gateway.enabled,
+            "secretsNamespace": {"sync": gateway.enable_secrets_sync},
+        }
+    return values

@@ -1,0 +1,57 @@
+"""Declares Helm releases."""
+
+from typing import Any
+
+import pulumi
+import pulumi_kubernetes as k8s
+
+from pulumi_kops.addons.model import SYSTEM, Release
+from pulumi_kops.kube.objects import unawaited
+
+# Long enough for the first workers to boot and pull their images.
+_TIMEOUT_SECONDS = 900
+
+
+def declare_release(
+    name: str, release: Release, opts: pulumi.ResourceOptions, *, wait: bool = True
+) -> list[pulumi.CustomResource]:
+    chart = release.chart
+    values = {
+        key: pulumi.Output.secret(value) if key in release.secret_values else value
+        for key, value in release.values.items()
+    }
+    installed = k8s.helm.v3.Release(
+        name,
+        name=release.name,
+        namespace=release.namespace,
+        create_namespace=release.namespace != SYSTEM,
+        chart=chart.name,
+        version=chart.version,
+        repository_opts=k8s.helm.v3.RepositoryOptsArgs(repo=chart.repository)
+        if chart.repository
+        else None,
+        values=values,
+        # Pods that still lack their patch may never be ready. The patch is awaited instead.
+        skip_await=not wait or bool(release.pod_patches),
+        timeout=_TIMEOUT_SECONDS,
+        max_history=10,
+        opts=opts,
+    )
+    declared: list[pulumi.CustomResource] = [installed]
+    for deployment, pod in release.pod_patches.items():
+        metadata: Any = {
+            "name": deployment,
+            # Unknown until the release exists, so that no preview tries to patch what is not there.
+            "namespace": installed.id.apply(lambda _: release.namespace),
+            "annotations": {"meta.helm.sh/release-name": release.name},
+        }
+        spec: Any = {"template": {"spec": pod}}
+        declared.append(
+            k8s.apps.v1.DeploymentPatch(
+                f"{name}-{deployment}",
+                metadata=metadata if wait else unawaited(metadata),
+                spec=spec,
+                opts=opts,
+            )
+        )
+    return declared

@@ -1,0 +1,159 @@
+"""Rules for pod networks."""
+
+import json
+
+from pulumi_kops.spec.bundle import Spec
+from pulumi_kops.spec.problems import Problem
+from pulumi_kops.spec.rules.registry import Problems, rule
+from pulumi_kops.spec.states import remove, replace_with
+
+_CALICO, _CILIUM = "spec.networking.calico", "spec.networking.cilium"
+
+
+@rule()
+def has_one_pod_network(spec: Spec) -> Problems:
+    first, *others = spec.cluster.spec.networking.chosen or [""]
+    for other in others:
+        yield Problem(f"spec.networking.{other}", f"{first} is chosen too", "keep one of them")
+
+
+@rule("networking")
+def pod_network_suits_the_addresses(spec: Spec) -> Problems:
+    name, networking = spec.pod_network, spec.cluster.spec.networking
+    path = f"spec.networking.{name}"
+    ipv4_only = name in ("kubenet", "flannel", "kuberouter") or networking.uses_vpc_addresses
+    if spec.is_ipv6 and ipv4_only:
+        yield Problem(path, f"{name} as set here has no IPv6", "use calico, cilium or kindnet")
+    if name == "kubenet" and any(not subnet.is_public for subnet in spec.subnets):
+        reason = "kubenet keeps its routes in one table, and private subnets have one per zone"
+        yield Problem(path, reason, "use cilium or calico")
+
+
+@rule()
+def cloud_routes_are_ipv4(spec: Spec) -> Problems:
+    if spec.is_ipv6 and spec.cluster.spec.cloud_controller_manager.configure_cloud_routes:
+        path = "spec.cloudControllerManager.configureCloudRoutes"
+        reason = "the cloud controller writes IPv4 routes only"
+        yield Problem(path, reason, "delete the key", migration=remove)
+
+
+@rule("networking", "kubeProxy")
+def services_have_one_proxy(spec: Spec) -> Problems:
+    name, networking = spec.pod_network, spec.cluster.spec.networking
+    enabled = spec.cluster.spec.kube_proxy.enabled
+    if enabled and networking.replaces_kube_proxy:
+        reason = f"{name} as set here takes the place of kube-proxy"
+    elif enabled is False and not (networking.replaces_kube_proxy or name == "cni"):
+        reason = f"{name} as set here needs kube-proxy"
+    else:
+        return
+    path = "spec.kubeProxy.enabled"
+    yield Problem(path, reason, "delete the key", migration=remove, plannable=True)
+
+
+@rule("networking")
+def cilium_settings_agree(spec: Spec) -> Problems:
+    if not (cilium := spec.cluster.spec.networking.cilium):
+        return
+    native = cilium.ipam == "eni" or spec.is_ipv6
+    routes = spec.cluster.spec.cloud_controller_manager.configure_cloud_routes
+    tunnels = cilium.tunnel != "disabled" and not native
+    proxies = any(block and block.enabled for block in (cilium.ingress, cilium.gateway_api))
+    conflicts = {
+        "tunnel": (
+            native and cilium.tunnel not in (None, "disabled"),
+            "the VPC itself routes these pods' addresses",
+        ),
+        "ipam": (
+            spec.is_ipv6 and cilium.ipam == "cluster-pool",
+            "IPv6 pods use their node's range",
+        ),
+        "autoDirectNodeRoutes": (
+            tunnels and cilium.auto_direct_node_routes,
+            "it needs tunnel: disabled",
+        ),
+        "enableBPFMasquerade": (
+            cilium.enable_bpf_masquerade and not cilium.enable_node_port,
+            "it needs enableNodePort",
+        ),
+        "enableL7Proxy": (
+            proxies and cilium.enable_l7_proxy is False,
+            "ingress and gatewayAPI need the proxy",
+        ),
+        "nodeEncryption": (
+            cilium.node_encryption and (cilium.uses_ipsec or not cilium.enable_encryption),
+            "it needs enableEncryption with encryptionType: wireguard",
+        ),
+        "clusterID": (
+            cilium.cluster_id and cilium.cluster_name in (None, "default"),
+            "it needs a clusterName of its own",
+        ),
+    }
+    for key, (conflicting, reason) in conflicts.items():
+        if conflicting:
+            yield Problem(f"{_CILIUM}.{key}", reason, "delete the key", plannable=True)
+    if not (native or tunnels or routes or cilium.chaining_mode):
+        yield Problem(
+            f"{_CILIUM}.tunnel",
+            "without a tunnel, the VPC drops traffic between the pods of different nodes",
+            "delete the key, or set cloudControllerManager.configureCloudRoutes",
+            warning=True,
+        )
+
+
+@rule("etcdClusters")
+def no_etcd_is_kept_for_cilium(spec: Spec) -> Problems:
+    for index, etcd in enumerate(spec.cluster.spec.etcd_clusters):
+        if etcd.name == "cilium":
+            reason = "nothing uses this etcd cluster: Cilium keeps its state in the Kubernetes API"
+            path = f"spec.etcdClusters[{index}]"
+            yield Problem(path, reason, "delete it", warning=True, migration=remove)
+
+
+@rule("networking")
+def calico_settings_agree(spec: Spec) -> Problems:
+    if not (calico := spec.cluster.spec.networking.calico):
+        return
+    mode = calico.encapsulation_mode or ("none" if spec.is_ipv6 else "ipip")
+    if spec.is_ipv6 != (mode == "none"):
+        reason = "IPv6 pods need no encapsulation, and IPv4 pods cannot do without"
+        yield Problem(f"{_CALICO}.encapsulationMode", reason, "delete the key", plannable=True)
+    for name, value in (("ipip", calico.ipip_mode), ("vxlan", calico.vxlan_mode)):
+        if value and (value == "Never") == (mode == name):
+            reason = f"{value} contradicts the encapsulationMode, which is {mode}"
+            yield Problem(f"{_CALICO}.{name}Mode", reason, "delete the key", plannable=True)
+    if calico.bpf_enabled and calico.nftables_mode == "Enabled":
+        reason = "bpfEnabled chooses another data plane"
+        yield Problem(f"{_CALICO}.nftablesMode", reason, "keep one of them", plannable=True)
+    if spec.cluster.spec.assets.mirrored("quay.io/calico/node").count("/") < 2:
+        yield Problem(
+            "spec.assets.containerRegistry",
+            "Calico's operator cannot name an image that has no folder in its registry",
+            "add a path to the registry, or use containerProxy",
+            plannable=True,
+        )
+
+
+@rule("networking")
+def interface_tags_are_json(spec: Spec) -> Problems:
+    amazon = spec.cluster.spec.networking.amazonvpc
+    for index, variable in enumerate(amazon.env if amazon else ()):
+        if variable.name == "ADDITIONAL_ENI_TAGS" and not _is_json_object(variable.value):
+            path = f"spec.networking.amazonvpc.env[{index}].value"
+            yield Problem(path, "this is not a JSON object", 'write it like {"team": "a"}')
+
+
+@rule("networking")
+def flannel_runs_on_every_machine(spec: Spec) -> Problems:
+    flannel = spec.cluster.spec.networking.flannel
+    arm = any(group.spec.architecture == "arm64" for group in spec.instance_groups)
+    if flannel and flannel.backend == "udp" and arm:
+        path, reason = "spec.networking.flannel.backend", "the udp backend is not built for Arm"
+        yield Problem(path, reason, "write vxlan", migration=replace_with("vxlan"), plannable=True)
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except (ValueError, RecursionError):
+        return False
