@@ -4,17 +4,17 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
-from pulumi_kops.spec.base import Model
+from pulumi_kops.spec.base import Model, key
+from pulumi_kops.spec.machine.common import Line, Variable
 from pulumi_kops.spec.states import (
-    UNSUPPORTED,
     Implied,
     NoEffect,
     Retired,
     States,
+    Unsupported,
     When,
     each,
     equals,
-    unsupported,
 )
 from pulumi_kops.spec.values import Count, Duration, Name, Positive, matching
 from pulumi_kops.spec.volumes import Disk, VolumeType
@@ -22,6 +22,14 @@ from pulumi_kops.spec.volumes import Disk, VolumeType
 S3Url = Annotated[
     str, matching(r"s3://[a-z0-9][a-z0-9.-]+(/\S*)?", "an S3 address", "s3://BUCKET/PREFIX")
 ]
+_Version = Annotated[str, matching(r"v?3\.\d+\.\d+(-[\w.]+)?", "a full version", "3.6.12")]
+_Listener = Annotated[
+    str, matching(r"https?://([\d.]+|\[[0-9a-f:]+\]|localhost):\d+", "a URL", "http://0.0.0.0:8081")
+]
+_AGENT_VARIABLES = (
+    r"ETCD_(NAME|(DATA|WAL)_DIR|CONFIG_FILE|FORCE_NEW_CLUSTER|INITIAL_(CLUSTER|ADVERTISE)\w*"
+    r"|(ADVERTISE|LISTEN)_(CLIENT|PEER)\w*|(PEER_)?((CERT|KEY|TRUSTED_CA)_FILE|CLIENT_CERT_AUTH))"
+)
 _NO_MANAGER = NoEffect("etcd runs as a systemd unit here, without etcd-manager")
 
 
@@ -57,19 +65,40 @@ class EtcdBackups(Model):
     states: ClassVar[States] = {"image": _NO_MANAGER}
 
 
+class EtcdVariable(Model):
+    name: Variable
+    value: Line = ""
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why etcd does not get it."""
+        if re.fullmatch(_AGENT_VARIABLES, self.name):
+            return "the node agent sets etcd's identity, addresses and certificates"
+        if self.name.startswith("ETCD_MANAGER_"):
+            return _NO_MANAGER.reason
+        return None
+
+
 class EtcdManager(Model):
     backup_interval: Duration = "15m"
     backup_retention_days: Positive = 90
+    env: Sequence[EtcdVariable] = ()
+    """For etcd itself, such as `ETCD_QUOTA_BACKEND_BYTES`."""
+    listen_metrics_urls: Annotated[Sequence[_Listener], key("listenMetricsURLs")] = ()
 
     states: ClassVar[States] = {
         **each("discoveryPollInterval image logLevel", _NO_MANAGER),
-        **unsupported("env listenClientHTTPURLs listenMetricsURLs"),
+        "listenClientHTTPURLs": Unsupported("the node agent speaks HTTP to etcd's client port"),
     }
 
 
 class EtcdClusterSpec(Model):
     name: Literal["main", "events", "cilium", "leases"]
     etcd_members: Sequence[EtcdMemberSpec]
+    version: _Version | None = None
+    """By default the one that goes with the Kubernetes version."""
+    heartbeat_interval: Duration = "250ms"
+    leader_election_timeout: Duration = "2500ms"
     backups: EtcdBackups = EtcdBackups.empty()
     manager: EtcdManager = EtcdManager.empty()
 
@@ -84,13 +113,9 @@ class EtcdClusterSpec(Model):
         **each("cpuRequest memoryRequest", NoEffect("etcd is not a pod here, so has no requests")),
         "image": NoEffect("etcd is installed from its release archive, not run from an image"),
         "provider": _NO_MANAGER,
-        "version": (
-            Retired(
-                "etcd before 3.5 is no longer maintained",
-                "delete the key to take the default",
-                when=When("before 3.5", lambda v: bool(re.match(r"v?(2|3\.[0-4])\.", str(v)))),
-            ),
-            UNSUPPORTED,
+        "version": Retired(
+            "etcd before 3.5 is no longer maintained",
+            "delete the key to take the default",
+            when=When("before 3.5", lambda v: bool(re.match(r"v?(2|3\.[0-4])\.", str(v)))),
         ),
-        **unsupported("heartbeatInterval leaderElectionTimeout"),
     }

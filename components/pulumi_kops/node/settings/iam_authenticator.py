@@ -1,0 +1,192 @@
+"""aws-iam-authenticator, which answers the API server's token webhook on the loopback."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pulumi_kops import layout
+from pulumi_kops.agent import paths
+from pulumi_kops.agent.config import Document, File, Unit
+from pulumi_kops.agent.systemd import service
+from pulumi_kops.node.contributions import Contributions, HostPath, merged
+from pulumi_kops.node.settings import rendering
+from pulumi_kops.node.settings.rendering import system_object
+from pulumi_kops.spec import Spec
+from pulumi_kops.spec.labels import ROLE_LABELS
+from pulumi_kops.spec.machine.access import AwsAuthentication
+from pulumi_kops.spec.machine.proxy import proxy_environment
+
+_NAME = "aws-iam-authenticator"
+_IMAGE = f"public.ecr.aws/eks-distro/kubernetes-sigs/{_NAME}:v0.6.20-eks-1-30-7"
+_GROUP = "iamauthenticator.k8s.aws"
+_PORT = 21362
+_USER = 10000
+_STATE = f"/var/lib/{_NAME}"
+_WEBHOOK = f"{paths.PKI}/{_NAME}.kubeconfig"
+_SCRIPT = f"{paths.HOME}/{_NAME}.sh"
+
+# The API server needs the certificate to start, before any pod could make it. Only this machine's
+# API server trusts it, so it need not expire.
+_MAKE_CERTIFICATE = f"""set -eu
+install -d -m 700 {_STATE}
+cd {_STATE}
+if [ ! -e cert.pem ]; then
+  openssl req -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN={_NAME} \\
+    -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.new
+  mv cert.new cert.pem
+fi
+chown -R {_USER}:{_USER} .
+"""
+
+
+def contributions(spec: Spec) -> Iterator[Contributions]:
+    if not (own := spec.cluster.spec.authentication.aws):
+        return
+    unit = service(
+        f"A certificate for {_NAME}",
+        ["/bin/sh", _SCRIPT],
+        "[Unit]",
+        "Before=kubelet.service",
+        once=True,
+    )
+    yield Contributions(
+        files=(File(_SCRIPT, _MAKE_CERTIFICATE), File(_WEBHOOK, json.dumps(_webhook()))),
+        units=(Unit(f"{_NAME}-certificate.service", unit),),
+        host_paths=(HostPath("kube-apiserver", f"{_STATE}/cert.pem", "File"),),
+        api_server_flags={"authentication-token-webhook-config-file": _WEBHOOK},
+        objects=(*_permissions(), *_server(spec, own)),
+    )
+
+
+def _webhook() -> Document:
+    cluster = {
+        "server": f"https://127.0.0.1:{_PORT}/authenticate",
+        "certificate-authority": f"{_STATE}/cert.pem",
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": _NAME, "cluster": cluster}],
+        "users": [{"name": _NAME, "user": {}}],
+        "contexts": [{"name": _NAME, "context": {"cluster": _NAME, "user": _NAME}}],
+        "current-context": _NAME,
+    }
+
+
+def _mappings(own: AwsAuthentication) -> str:
+    """One file and not an object each, so that a mapping that leaves the spec stops working."""
+    server: dict[str, list[Any]] = {"mapRoles": [], "mapUsers": []}
+    for each in own.identity_mappings:
+        kind = "Role" if ":role/" in each.arn else "User"
+        entry = {f"{kind.lower()}ARN": each.arn, "username": each.username, "groups": each.groups}
+        server[f"map{kind}s"].append(entry)
+    return json.dumps({"server": server})
+
+
+def _server(spec: Spec, own: AwsAuthentication) -> Iterator[Document]:
+    backends = (own.backend_mode or "MountedFile").split(",")
+    pod = _pod(spec, own, ["MountedFile", *backends] if own.identity_mappings else backends)
+    metadata: dict[str, Any] = {"labels": {"k8s-app": _NAME}}
+    if own.identity_mappings:
+        config = _mappings(own)
+        metadata["annotations"] = {
+            "pulumi-kops/inputs": hashlib.sha256(config.encode()).hexdigest()
+        }
+        yield system_object("v1", "ConfigMap", f"{_NAME}-mappings", data={"config.yaml": config})
+    if "CRD" in backends:
+        yield _mapping_kind()
+    template = {"metadata": metadata, "spec": pod}
+    body = {"selector": {"matchLabels": metadata["labels"]}, "template": template}
+    yield system_object("apps/v1", "DaemonSet", _NAME, spec=body)
+
+
+def _pod(spec: Spec, own: AwsAuthentication, backends: list[str]) -> Document:
+    arguments = [
+        "server",
+        f"--backend-mode={','.join(dict.fromkeys(backends))}",
+        "--kubeconfig-pregenerated=true",
+        f"--partition={spec.partition}",
+        f"--state-dir={_STATE}",
+    ]
+    if own.cluster_id or own.identity_mappings or "MountedFile" not in backends:
+        arguments.append(rendering.literal(f"--cluster-id={own.cluster_id or spec.name}"))
+    volumes: dict[str, Document] = {_STATE: {"name": "state", "hostPath": {"path": _STATE}}}
+    if "MountedFile" in backends:
+        arguments.append(f"--config=/etc/{_NAME}/config.yaml")
+        name = f"{_NAME}-mappings" if own.identity_mappings else _NAME
+        volumes[f"/etc/{_NAME}"] = {"name": "config", "configMap": {"name": name}}
+    variables = {
+        "AWS_REGION": spec.region,
+        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+        "KUBERNETES_SERVICE_PORT": str(layout.LOCAL_API_PORT),
+        **proxy_environment(spec),
+    }
+    least = {"requests": {"cpu": "10m", "memory": "20Mi"}}
+    health = {"host": "127.0.0.1", "port": _PORT, "path": "/healthz", "scheme": "HTTPS"}
+    container = {
+        "name": _NAME,
+        "image": spec.cluster.spec.assets.mirrored(own.image or _IMAGE),
+        "args": arguments,
+        "env": [{"name": name, "value": value} for name, value in variables.items()],
+        "resources": merged(least, rendering.resources(own)),
+        "livenessProbe": {"httpGet": health},
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+        "volumeMounts": [{"name": v["name"], "mountPath": path} for path, v in volumes.items()],
+    }
+    beside_api_servers = [
+        {"matchExpressions": [{"key": labels[0], "operator": "Exists"}]}
+        for labels in (ROLE_LABELS["ControlPlane"], ROLE_LABELS["APIServer"])
+    ]
+    required = {"nodeSelectorTerms": beside_api_servers}
+    return {
+        "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}},
+        "containers": [container],
+        "hostNetwork": True,
+        "priorityClassName": "system-node-critical",
+        "securityContext": {"runAsUser": _USER, "runAsGroup": _USER},
+        "serviceAccountName": _NAME,
+        "tolerations": [{"operator": "Exists"}],
+        "volumes": list(volumes.values()),
+    }
+
+
+def _mapping_kind() -> Document:
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    version = {"name": "v1alpha1", "served": True, "storage": True}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"iamidentitymappings.{_GROUP}"},
+        "spec": {
+            "group": _GROUP,
+            "scope": "Cluster",
+            "names": {"kind": "IAMIdentityMapping", "plural": "iamidentitymappings"},
+            "versions": [
+                {**version, "schema": {"openAPIV3Schema": schema}, "subresources": {"status": {}}}
+            ],
+        },
+    }
+
+
+def _permissions() -> Iterator[Document]:
+    def rule(group: str, resource: str, verbs: str) -> Document:
+        return {"apiGroups": [group], "resources": [resource], "verbs": verbs.split()}
+
+    rbac = "rbac.authorization.k8s.io"
+    subjects = [{"kind": "ServiceAccount", "name": _NAME, "namespace": "kube-system"}]
+    rules = {
+        "ClusterRole": [
+            rule(_GROUP, "iamidentitymappings", "get list watch"),
+            rule(_GROUP, "iamidentitymappings/status", "patch update"),
+            rule("", "events", "create patch update"),
+        ],
+        "Role": [rule("", "configmaps", "get list watch")],
+    }
+    yield system_object("v1", "ServiceAccount", _NAME)
+    for kind, granted in rules.items():
+        metadata = {"name": _NAME} | ({"namespace": "kube-system"} if kind == "Role" else {})
+        head = {"apiVersion": f"{rbac}/v1", "metadata": metadata}
+        role = {"apiGroup": rbac, "kind": kind, "name": _NAME}
+        yield {**head, "kind": kind, "rules": granted}
+        yield {**head, "kind": f"{kind}Binding", "roleRef": role, "subjects": subjects}

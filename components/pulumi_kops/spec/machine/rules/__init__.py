@@ -1,0 +1,1 @@
+"""The checks of machine settings that span more than one value."""
