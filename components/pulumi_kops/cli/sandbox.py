@@ -13,18 +13,24 @@ def sandbox(
         list[str],
         typer.Argument(metavar="-- COMMAND...", help="For example `pulumi up`, or `bash`."),
     ],
+    machines: Annotated[
+        bool,
+        typer.Option("--machines", help="Boot the instances for real. Needs root on Linux."),
+    ] = False,
 ) -> None:
     """Run COMMAND against a local AWS and Kubernetes, which end when it does."""
     if sys.platform == "win32":
         raise KopsError("the sandbox does not run on Windows itself; use WSL")
     try:
         from pulumi_kops.sandbox import foreground
+        from pulumi_kops.sandbox.machines.session import open_machine_sandbox
         from pulumi_kops.sandbox.session import open_sandbox
     except ModuleNotFoundError as error:
         raise KopsError(
             f"the sandbox needs the package {error.name}: pip install 'pulumi-kops[sandbox]'"
         ) from error
 
-    with foreground.supervising(), open_sandbox() as started:
+    opened = open_machine_sandbox() if machines else open_sandbox()
+    with foreground.supervising(), opened as started:
         code = foreground.run(command, started.environment)
     raise typer.Exit(code)

@@ -74,6 +74,9 @@ class Account:
             "revision": self._revision,
             "instances": list(inventory.instances()),
             "volumes": list(inventory.volumes()),
+            "stopped": list(inventory.stopped()),
+            "rules": list(inventory.rules()),
+            "balancers": inventory.balancers(),
         }
 
 

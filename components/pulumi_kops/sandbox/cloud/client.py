@@ -11,7 +11,7 @@ from functools import cached_property
 from http.client import HTTPConnection
 from typing import Any
 
-from pulumi_kops.sandbox.cloud.model import CONTROL_PATH, Instance, Inventory, Target, Volume
+from pulumi_kops.sandbox.cloud.model import CONTROL_PATH, Instance, Inventory, Rule, Target, Volume
 from pulumi_kops.sandbox.engine import inherited_environment
 from pulumi_kops.sandbox.processes import running
 from pulumi_kops.sandbox.settings import ACCESS_KEY, FOLDER_VARIABLE, Settings
@@ -50,6 +50,9 @@ class Cloud:
             answer["revision"],
             [Instance(**instance) for instance in answer["instances"]],
             [Volume(**volume) for volume in answer["volumes"]],
+            answer["stopped"],
+            [Rule(**rule) for rule in answer["rules"]],
+            answer["balancers"],
         )
 
     def resolve(self, host: str, port: int) -> list[Target]:

@@ -1,6 +1,6 @@
 """What the mock AWS tells the rest of the sandbox."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 CONTROL_PATH = "/_sandbox/"  # no bucket's name can start like this
 
@@ -20,6 +20,7 @@ class Instance:
     profile_arn: str | None
     tags: dict[str, str]
     user_data: str  # base64
+    reboots: int = 0
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,19 @@ class Volume:
     region: str
     tags: dict[str, str]
     attached_to: str | None
+    device: str | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Of a security group, for IPv4."""
+
+    group: str
+    egress: bool
+    peer: str  # a CIDR, or a group's id
+    protocol: str  # tcp, udp, icmp, a number, or -1 for all
+    first: int  # port, or ICMP type
+    last: int  # port, or ICMP code
 
 
 @dataclass(frozen=True)
@@ -37,9 +51,14 @@ class Inventory:
     revision: int
     instances: list[Instance]
     volumes: list[Volume]
+    stopped: list[str] = field(default_factory=list)  # instance ids
+    rules: list[Rule] = field(default_factory=list)
+    balancers: dict[str, list[str]] = field(default_factory=dict)  # ARN: security groups
 
 
 @dataclass(frozen=True)
 class Target:
     instance_id: str
     port: int
+    balancer: str | None = None  # the ARN of the one in between
+    balancer_port: int = 0

@@ -51,7 +51,7 @@ def _behind(balancer: Any, backend: Any, port: int) -> list[Target]:
         raise NoRoute(f"the listener on port {port} is {listener.protocol}; only TCP is forwarded")
     running = {instance.id for instance in instances()}
     found = [
-        Target(target["Id"], int(target["Port"]))
+        Target(target["Id"], int(target["Port"]), balancer.arn, port)
         for action in listener.default_actions
         for arn in _target_groups(action.data)
         for target in backend.target_groups[arn].targets.values()

@@ -1,7 +1,11 @@
-"""Launch templates and instances."""
+"""Launch templates, instances and volumes."""
 
 from typing import Any
 
+from moto.ec2 import utils
+from moto.ec2.exceptions import EC2ClientError
+from moto.ec2.models.elastic_block_store import EBSBackend
+from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateBackend
 from moto.ec2.utils import parse_user_data
 
@@ -23,3 +27,33 @@ def _parse_user_data_of_new_versions(self: Any, original: Method, data: Any, *ar
     if isinstance(data.get("UserData"), str | bytes):
         data["UserData"] = parse_user_data(data["UserData"])
     return original(self, data, *args)
+
+
+@around(Instance, "reboot")
+def _count_reboots(self: Any, original: Method) -> None:
+    original(self)
+    self.reboots = getattr(self, "reboots", 0) + 1
+
+
+@around(EBSBackend, "attach_volume")
+def _attach_only_what_can_be(
+    self: Any, original: Method, volume_id: str, instance_id: str, *args: Any, **kwargs: Any
+) -> Any:
+    volume, instance = self.get_volume(volume_id), self.get_instance(instance_id)
+    if volume.attachment:
+        raise EC2ClientError("VolumeInUse", f"{volume_id} is already attached to an instance")
+    if instance.state == "terminated":
+        raise EC2ClientError("IncorrectState", f"Instance '{instance_id}' is not 'running'.")
+    return original(self, volume_id, instance_id, *args, **kwargs)
+
+
+_matches_one_value = utils.is_filter_matching
+
+
+def _matches_any_value(resource: Any, name: str, values: Any) -> bool:
+    """Given several values for a list, such as the tags' keys, moto wants them all."""
+    choices = [[value] for value in values] if isinstance(values, list) else [values]
+    return any(_matches_one_value(resource, name, choice) for choice in choices)
+
+
+utils.is_filter_matching = _matches_any_value  # type: ignore[assignment]

@@ -1,0 +1,1 @@
+"""The machine image and the release files, built once into the user's cache folder."""

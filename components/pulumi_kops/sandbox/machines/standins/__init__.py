@@ -1,0 +1,1 @@
+"""Stand-ins for the parts of a cluster whose images the sandbox does not have."""

@@ -1,0 +1,161 @@
+"""What the AWS cloud controller does for nodes: initialises them, routes to them, deletes them."""
+
+import base64
+import contextlib
+import dataclasses
+import socket
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pulumi_kops import layout
+from pulumi_kops.sandbox import proxy
+from pulumi_kops.sandbox.cloud.client import Cloud
+from pulumi_kops.sandbox.cloud.model import Instance
+from pulumi_kops.sandbox.fleet.boot import Bucket, has_role
+from pulumi_kops.sandbox.fleet.nodes import node_of
+from pulumi_kops.sandbox.fleet.pki import KeyPair, issue
+from pulumi_kops.sandbox.kubeclient import Client, Manifest, NotFound
+from pulumi_kops.sandbox.machines.network import Network
+from pulumi_kops.sandbox.machines.standins import idle_pods
+from pulumi_kops.sandbox.processes import listen, port_of
+from pulumi_kops.sandbox.settings import Settings
+
+if TYPE_CHECKING:
+    from pulumi_kops.sandbox.machines.fleet import MachineFleet
+
+_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+_CLOUD_LABELS = (
+    "node.kubernetes.io/instance-type",
+    "topology.kubernetes.io/region",
+    "topology.kubernetes.io/zone",
+)
+_MERGE = "application/merge-patch+json"
+_WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
+_SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
+_PAUSE_SECONDS = 1
+
+
+@contextlib.contextmanager
+def cloud_controllers(
+    settings: Settings, cloud: Cloud, network: Network
+) -> Iterator["CloudControllers"]:
+    with listen() as listener, idle_pods.webhook(network, settings.temporary) as registration:
+        # A proxy of their own, since the real controller is not behind the security groups.
+        own = dataclasses.replace(settings, proxy_port=port_of(listener))
+        controllers = CloudControllers(own, cloud, network, registration)
+        with proxy.serving(listener, controllers.dial), contextlib.closing(controllers):
+            yield controllers
+
+
+class CloudControllers:
+    """One thread for each cluster, so that a dead API holds up nothing else."""
+
+    def __init__(
+        self, settings: Settings, cloud: Cloud, network: Network, webhook: Manifest
+    ) -> None:
+        self._settings, self._cloud = settings, cloud
+        self._network, self._webhook = network, webhook
+        self._fleet: MachineFleet
+        self._servers: dict[str, list[Instance]] = {}  # by cluster
+        self._closed = threading.Event()
+
+    def sync(self, fleet: "MachineFleet") -> None:
+        servers = defaultdict(list, {cluster: [] for cluster in self._servers})
+        for instance in fleet.inventory.instances:
+            if has_role(instance, "ControlPlane"):
+                servers[instance.tags[layout.CLUSTER_TAG]].append(instance)
+        new, self._fleet, self._servers = servers.keys() - self._servers.keys(), fleet, servers
+        for cluster in new:
+            threading.Thread(target=self._serve, args=(cluster,), daemon=True).start()
+
+    def dial(self, cluster: str, port: int) -> socket.socket:
+        for server in self._servers[cluster]:
+            with contextlib.suppress(OSError):
+                return self._fleet.dial(server.id, port)
+        raise ConnectionError("no API server listens")
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _serve(self, cluster: str) -> None:
+        client, logged, known = None, "", None
+        while not self._closed.wait(_PAUSE_SECONDS):
+            if not (servers := self._servers[cluster]):
+                continue
+            try:
+                if not client or known != servers[0].user_data:
+                    client, known = self._client(cluster, servers[0]), servers[0].user_data
+                self._keep_nodes(client)
+                self._keep_idle_pods(client)
+            except Exception as error:  # the API comes and goes
+                if (text := f"{cluster}: {error!r}") != logged and not self._closed.is_set():
+                    with (self._settings.logs / "cloud-controller.log").open("a") as log:
+                        print(logged := text, file=log)
+
+    def _client(self, cluster: str, server: Instance) -> Client:
+        bucket = Bucket(self._cloud.client("s3", server.region))
+        config = bucket.config_of(server)
+        keys = bucket.keys(config)
+        authority = KeyPair(keys["ca.crt"], keys["ca.key"])
+        own = issue("CN=sandbox-cloud-controller,O=system:masters", authority)
+        api = {
+            "server": f"https://{cluster}:{config.cluster.api_port}",
+            "tls-server-name": layout.internal_api_name(cluster),
+            "certificate-authority-data": _encoded(authority.certificate),
+        }
+        user = {
+            "client-certificate-data": _encoded(own.certificate),
+            "client-key-data": _encoded(own.key),
+        }
+        entries = {"cluster": api, "user": user, "context": {"cluster": "own", "user": "own"}}
+        kubeconfig = {f"{kind}s": [{"name": "own", kind: entry}] for kind, entry in entries.items()}
+        return Client(kubeconfig, self._settings, "own")
+
+    def _keep_nodes(self, client: Client) -> None:
+        nodes = client.request("GET", "/api/v1/nodes", resourceVersion="0")["items"]
+        inventory = self._fleet.inventory  # after the nodes, so that it knows them all
+        instances = {instance.id: instance for instance in inventory.instances}
+        ranges = {node["metadata"]["name"]: node["spec"].get("podCIDR") for node in nodes}
+        self._network.route_pods({name: pods for name, pods in ranges.items() if pods})
+        for node in nodes:
+            name = node["metadata"]["name"]
+            if name in instances:
+                _initialise(client, node, instances[name])
+            elif name not in inventory.stopped:  # the real one first waits for it to be NotReady
+                client.request("DELETE", f"/api/v1/nodes/{name}")
+
+    def _keep_idle_pods(self, client: Client) -> None:
+        try:
+            client.request("GET", f"{_WEBHOOKS}/{idle_pods.NAME}")
+        except NotFound:
+            client.request("POST", _WEBHOOKS, self._webhook)
+        pending = {"fieldSelector": "status.phase=Pending", "resourceVersion": "0"}
+        for pod in client.request("GET", _SYSTEM_PODS, None, **pending)["items"]:
+            # Made before the webhook was there; its owner makes another.
+            if idle_pods.cannot_run(pod) and pod["metadata"].get("ownerReferences"):
+                client.request("DELETE", f"{_SYSTEM_PODS}/{pod['metadata']['name']}")
+
+
+def _initialise(client: Client, node: Manifest, instance: Instance) -> None:
+    taints = node["spec"].get("taints", [])
+    if all(taint["key"] != _UNINITIALIZED for taint in taints):
+        return
+    path, known = f"/api/v1/nodes/{instance.id}", node_of(instance, "")
+    metadata = {
+        "labels": {key: known["metadata"]["labels"][key] for key in _CLOUD_LABELS},
+        "resourceVersion": node["metadata"]["resourceVersion"],  # others change taints too
+    }
+    spec = {
+        "providerID": known["spec"]["providerID"],
+        "taints": [taint for taint in taints if taint["key"] != _UNINITIALIZED],
+    }
+    client.request("PATCH", path, {"metadata": metadata, "spec": spec}, content_type=_MERGE)
+    addresses = [*known["status"]["addresses"], {"type": "Hostname", "address": instance.id}]
+    status = {"status": {"addresses": addresses}}
+    client.request("PATCH", f"{path}/status", status, content_type=_MERGE)
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

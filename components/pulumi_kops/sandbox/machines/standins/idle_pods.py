@@ -1,0 +1,105 @@
+"""Lets critical pods whose images do not exist here start, as idle containers.
+
+`pulumi up` waits for every critical pod of kube-system. The pods that kubeadm declares are left
+as they are, so that a wrong image in one of them still fails.
+"""
+
+import base64
+import contextlib
+import json
+import ssl
+from collections.abc import Iterator
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+from pulumi_kops.sandbox.fleet.pki import issue
+from pulumi_kops.sandbox.kubeclient import Manifest
+from pulumi_kops.sandbox.machines.image.containers import BUSYBOX, IDLE
+from pulumi_kops.sandbox.machines.network import GATEWAY, WEBHOOK_PORT, Network
+from pulumi_kops.sandbox.machines.serving import serving
+
+NAME = "idle-pods.sandbox.invalid"
+ANNOTATION = "sandbox.invalid/stands-in-for"
+
+_CRITICAL = ("system-cluster-critical", "system-node-critical")
+_REAL_APPS = ("kube-dns", "kube-proxy")
+
+
+def cannot_run(pod: Manifest) -> bool:
+    metadata, spec = pod["metadata"], pod["spec"]
+    return (
+        spec.get("priorityClassName") in _CRITICAL
+        and metadata.get("labels", {}).get("k8s-app") not in _REAL_APPS
+        and "kubernetes.io/config.mirror" not in metadata.get("annotations", {})
+        and any(each["image"] not in (BUSYBOX, IDLE) for each in spec["containers"])
+    )
+
+
+def idle_patch(pod: Manifest) -> list[Manifest]:
+    """A JSON patch that leaves what the scheduler reads, and nothing that could fail to start."""
+    containers = pod["spec"]["containers"]
+    idle = [
+        {"name": each["name"], "image": IDLE, "resources": each.get("resources", {})}
+        for each in containers
+    ]
+    originals = {ANNOTATION: ",".join(each["image"] for each in containers)}
+    values = {
+        "/metadata/annotations": pod["metadata"].get("annotations", {}) | originals,
+        "/spec/containers": idle,
+        "/spec/initContainers": [],
+        "/spec/volumes": [],
+    }
+    return [{"op": "add", "path": path, "value": value} for path, value in values.items()]
+
+
+class _Admission(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = review.pop("request")
+        review["response"] = {"uid": request["uid"], "allowed": True}
+        if cannot_run(request["object"]):
+            patch = base64.b64encode(json.dumps(idle_patch(request["object"])).encode())
+            review["response"] |= {"patchType": "JSONPatch", "patch": patch.decode()}
+        body = json.dumps(review).encode()
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """The terminal belongs to the user's command."""
+
+
+@contextlib.contextmanager
+def webhook(network: Network, scratch: Path) -> Iterator[Manifest]:
+    """Serve it, and yield the object that registers it with a cluster."""
+    authority = issue("CN=sandbox")
+    keys = scratch / "webhook.pem"
+    keys.write_text("".join(issue("CN=webhook", authority, [GATEWAY])))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(keys)
+    listener = context.wrap_socket(
+        network.listen(WEBHOOK_PORT), server_side=True, do_handshake_on_connect=False
+    )
+    pods = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"]}
+    hook = {
+        "name": NAME,
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": "Ignore",
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}},
+        "rules": [pods | {"resources": ["pods"]}],
+        "clientConfig": {
+            "url": f"https://{GATEWAY}:{WEBHOOK_PORT}/",
+            "caBundle": base64.b64encode(authority.certificate.encode()).decode(),
+        },
+    }
+    with serving(listener, _Admission):
+        yield {
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "MutatingWebhookConfiguration",
+            "metadata": {"name": NAME},
+            "webhooks": [hook],
+        }

@@ -1,0 +1,32 @@
+"""The shared cluster's spec: cluster.yaml, with every file in fragments/ merged into it.
+
+A fragment holds partial documents. One that has the `kind` and `metadata.name` of an earlier
+document is merged into it (a Cluster needs no name), with lists appended; any other is added.
+A document of kind `StackConfig` has `config`, which is set on the stack.
+"""
+
+from pathlib import Path
+
+import yaml
+
+HERE = Path(__file__).parent
+
+
+def shared_spec():
+    """The spec's text, and the stack's config."""
+    documents = {}
+    for path in [HERE / "cluster.yaml", *sorted(HERE.glob("fragments/*.yaml"))]:
+        for document in filter(None, yaml.safe_load_all(path.read_text())):
+            kind = document["kind"]
+            key = (
+                kind if kind in ("Cluster", "StackConfig") else (kind, document["metadata"]["name"])
+            )
+            documents[key] = _merged(documents.get(key), document)
+    config = documents.pop("StackConfig", {}).get("config", {})
+    return yaml.safe_dump_all(documents.values()), config
+
+
+def _merged(base, extra):
+    if isinstance(base, dict) and isinstance(extra, dict):
+        return base | {key: _merged(base.get(key), value) for key, value in extra.items()}
+    return base + extra if isinstance(base, list) and isinstance(extra, list) else extra
