@@ -1,5 +1,6 @@
 """A whole cluster."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import pulumi
@@ -17,6 +18,7 @@ from pulumi_kops.aws.network import Network
 from pulumi_kops.aws.permissions.policies import CLOUD_CONTROLLER, oversized_policies
 from pulumi_kops.aws.role import InstanceRole
 from pulumi_kops.aws.store import ClusterStore
+from pulumi_kops.cluster.addons import Addons
 from pulumi_kops.cluster.connectivity import Connectivity
 from pulumi_kops.cluster.context import Context
 from pulumi_kops.cluster.data import Data
@@ -54,6 +56,8 @@ class Cluster(Component):
     etcd: dict[str, EtcdCluster]
     instance_groups: dict[str, InstanceGroup]
     cloud_controller: CloudControllerManager
+    addons: Mapping[str, pulumi.ComponentResource]
+    """By name, for `depends_on`."""
 
     def __init__(
         self,
@@ -109,7 +113,16 @@ class Cluster(Component):
             ccm_args(spec, role_arn=identities.controller_role_arns().get(CLOUD_CONTROLLER)),
             context.child(providers=[self.kubernetes_provider], deleted_with=ready),
         )
-        steps.roll_workers(workers, after=[ready, self.cloud_controller])
+        self.addons = Addons(
+            context,
+            connectivity,
+            identities,
+            groups=self.instance_groups,
+            provider=self.kubernetes_provider,
+            ready=ready,
+            after=[self.cloud_controller],
+        ).installed
+        steps.roll_workers(workers, after=[ready, self.cloud_controller, *self.addons.values()])
         self.register_outputs(
             {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
         )

@@ -20,7 +20,8 @@ from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.component import after
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec import InstanceGroupSpec
-from pulumi_kops.spec.labels import Role
+from pulumi_kops.spec.labels import ROLE_TAINTS, Role
+from pulumi_kops.spec.machine.layers import taints_of
 
 _SERVERS = ("ControlPlane", "APIServer")
 
@@ -82,10 +83,12 @@ class Machines:
     def _with_cluster_defaults(self, group: GroupDocument) -> InstanceGroupSpec:
         spec = self._spec
         public = all(subnet.is_public for subnet in spec.subnets_of(group))
+        by_role = ROLE_TAINTS[group.spec.role]
         return group.spec.model_copy(
             update={
                 "image": spec.image_of(group),
                 "node_labels": spec.node_labels(group),
+                "taints": [str(each) for each in taints_of(spec, group) if each not in by_role],
                 "warm_pool": spec.warm_pool_of(group),
                 "associate_public_ip": public and group.spec.associate_public_ip is not False,
             }
