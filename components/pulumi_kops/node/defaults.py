@@ -1,7 +1,7 @@
 """What machines get when the spec says nothing more."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from ipaddress import ip_network
 
 from pulumi_kops import layout
@@ -21,7 +21,7 @@ _HEALTH_PATHS = ("/healthz", "/livez", "/readyz")
 
 
 def defaults(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
-    yield from (_kernel(spec), _containerd(), _kubelet(spec, group), _ecr(spec))
+    yield from (_kernel(spec), _containerd(), _kubelet(spec, group), ecr(spec))
     yield from (_control_plane(spec), _etcd(spec), _addons())
     if spec.pod_network == "kubenet":
         yield _kubenet(spec)
@@ -76,7 +76,7 @@ def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",
             "authentication": {
-                "anonymous": {"enabled": bool(spec.cluster.spec.kubelet.anonymous_auth)},
+                "anonymous": {"enabled": False},
                 "webhook": {"enabled": True},
                 "x509": {"clientCAFile": paths.CA},
             },
@@ -97,14 +97,17 @@ def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
     )
 
 
-def _ecr(spec: Spec) -> Contributions:
+def ecr(spec: Spec, more_images: Sequence[str] = ()) -> Contributions:
     provider = {
         "name": "ecr-credential-provider",
         "apiVersion": "credentialprovider.kubelet.k8s.io/v1",
         "args": ["get-credentials"],
         "defaultCacheDuration": "12h",
         "env": [{"name": "AWS_REGION", "value": spec.region}],
-        "matchImages": [f"*.dkr.{name}.*.{spec.dns_suffix}" for name in ("ecr", "ecr-fips")],
+        "matchImages": [
+            *(f"*.dkr.{name}.*.{spec.dns_suffix}" for name in ("ecr", "ecr-fips")),
+            *more_images,
+        ],
     }
     kind = {"apiVersion": "kubelet.config.k8s.io/v1", "kind": "CredentialProviderConfig"}
     return Contributions(
@@ -169,15 +172,13 @@ def _control_plane(spec: Spec) -> Contributions:
 
 
 def _etcd(spec: Spec) -> Contributions:
-    experimental = "EXPERIMENTAL_" if spec.release.etcd.startswith("3.5.") else ""
+    clusters = spec.cluster.spec.etcd_clusters
+    version = next((etcd.version for etcd in clusters if etcd.version), spec.release.etcd)
+    experimental = "EXPERIMENTAL_" if version.removeprefix("v").startswith("3.5.") else ""
     environment = {
-        # 2.5 times etcd's own, so that a slow write to EBS does not cost an election.
-        "ETCD_HEARTBEAT_INTERVAL": "250",
-        "ETCD_ELECTION_TIMEOUT": "2500",
         "ETCD_SNAPSHOT_COUNT": "10000",
         f"ETCD_{experimental}WATCH_PROGRESS_NOTIFY_INTERVAL": "5s",
     }
-    clusters = spec.cluster.spec.etcd_clusters
     return Contributions(
         etcd_environment={etcd.name: environment for etcd in clusters},
         etcd_backups={
