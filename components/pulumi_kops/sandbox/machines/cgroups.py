@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _REMOVAL_SECONDS = 10
+_USUAL_WEIGHTS = {"cpu.shares": 1024, "cpu.weight": 100}  # versions 1 and 2
 
 
 def parents(membership: str, mounts: str) -> list[Path]:
@@ -39,6 +40,12 @@ def create(cgroup: Path) -> None:
         for name in ("cpuset.cpus", "cpuset.mems"):  # an empty cpuset refuses processes
             (cgroup / name).write_text((parent / name).read_text())
         (cgroup / "cgroup.clone_children").write_text("1")
+
+
+def weigh(cgroup: Path, factor: int) -> None:
+    for name, usual in _USUAL_WEIGHTS.items():
+        if (cgroup / name).exists():
+            (cgroup / name).write_text(str(usual * factor))
 
 
 def remove(cgroups: Iterable[Path]) -> None:

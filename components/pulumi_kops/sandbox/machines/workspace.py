@@ -15,6 +15,7 @@ from pulumi_kops.sandbox.machines import cgroups
 from pulumi_kops.sandbox.machines.image.cache import machines_folder
 
 _PREFIX = "run-"
+_CPU_WEIGHT = 6  # or all machines together would get as much as one busy process of the host
 _OWNER, _CGROUPS, _SANDBOX = "owner.lock", "cgroups.json", "sandbox"
 
 
@@ -51,6 +52,7 @@ def workspace() -> Iterator[Workspace]:
             (folder / _CGROUPS).write_text(json.dumps(made, default=str))
             for cgroup in made:
                 cgroups.create(cgroup)
+                cgroups.weigh(cgroup, _CPU_WEIGHT)
             yield Workspace(folder, made)
         finally:
             _remove(folder)

@@ -7,6 +7,7 @@ from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.models.elastic_block_store import EBSBackend
 from moto.ec2.models.instances import Instance
 from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateBackend
+from moto.ec2.models.subnets import Subnet
 from moto.ec2.utils import parse_user_data
 
 from pulumi_kops.sandbox.cloud.patches import Method, around
@@ -33,6 +34,13 @@ def _parse_user_data_of_new_versions(self: Any, original: Method, data: Any, *ar
 def _count_reboots(self: Any, original: Method) -> None:
     original(self)
     self.reboots = getattr(self, "reboots", 0) + 1
+
+
+@around(Subnet, "get_available_subnet_ip")
+def _never_reuse_an_address(self: Any, original: Method, *args: Any, **kwargs: Any) -> Any:
+    """A replacement that had its predecessor's address would hide a reliance on it."""
+    self._unused_ips.clear()
+    return original(self, *args, **kwargs)
 
 
 @around(EBSBackend, "attach_volume")
