@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pulumi_kops.spec.base import Model, fields_by_key, states_by_key
 from pulumi_kops.spec.documents import KINDS
+from pulumi_kops.spec.machine.targets import targets_of
 from pulumi_kops.spec.shapes import blocks_of, shape_of
 from pulumi_kops.spec.states import Implied, NoEffect, Retired, Unsupported, remove
 
@@ -55,7 +56,9 @@ def _module_notes(module):
 def _note(model, name):
     bases = (base for base in model.__mro__ if issubclass(base, Model))
     notes = (_module_notes(base.__module__).get((base.__name__, name)) for base in bases)
-    return next(filter(None, notes), "")
+    target = targets_of(model).get(name)
+    goes_to = target and f"Sets `{'--' * (target.kind == 'flag')}{target.name}`."
+    return " ".join(filter(None, (next(filter(None, notes), ""), goes_to)))
 
 
 def _type(shape):

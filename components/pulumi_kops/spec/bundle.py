@@ -16,6 +16,7 @@ from pulumi_kops.spec.documents import Cluster, Document, InstanceGroup, Keyset,
 from pulumi_kops.spec.etcd import EtcdMemberSpec
 from pulumi_kops.spec.images import default_image
 from pulumi_kops.spec.labels import ROLE_LABELS, Role
+from pulumi_kops.spec.machine.layers import labels_of
 from pulumi_kops.spec.network import LoadBalancer, Scheme, Subnet
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.regions import dns_suffix_of, partition_of, region_of
@@ -220,7 +221,8 @@ class Spec:
 
     def node_labels(self, group: InstanceGroup) -> dict[str, str]:
         role_labels = dict.fromkeys(ROLE_LABELS[group.spec.role], "")
-        return {**role_labels, layout.GROUP_TAG: group.name, **group.spec.node_labels}
+        own = {**labels_of(self, group), **group.spec.node_labels}
+        return {**role_labels, layout.GROUP_TAG: group.name, **own}
 
     def warm_pool_of(self, group: InstanceGroup) -> WarmPool | None:
         own, default = group.spec.warm_pool, self.cluster.spec.warm_pool

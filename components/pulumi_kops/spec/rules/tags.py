@@ -7,6 +7,7 @@ from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.group import InstanceGroupSpec
+from pulumi_kops.spec.machine.layers import taints_of
 from pulumi_kops.spec.problems import Problem, shown
 from pulumi_kops.spec.rules.registry import (
     Problems,
@@ -73,7 +74,7 @@ def group_tags_fit(group: InstanceGroupSpec) -> Problems:
 def machines_have_room_for_their_tags(spec: Spec, group: InstanceGroup) -> Problems:
     own, shared = group.spec.cloud_labels, spec.cluster.spec.cloud_labels
     labels = len(shared) + sum(key not in shared for key in own)
-    ours = _OUR_TAGS + len(spec.node_labels(group)) + len(group.spec.taints)
+    ours = _OUR_TAGS + len(spec.node_labels(group)) + len(taints_of(spec, group))
     if labels + ours > MOST_TAGS:
         yield Problem(
             "spec.cloudLabels",
