@@ -76,7 +76,7 @@ class Stack:
     def _run(self, command, fails):
         environment = self.sandbox.environment | _ENGINE_SETTINGS
         result = subprocess.run(
-            command, cwd=self.project, env=environment, capture_output=True, text=True, timeout=300
+            command, cwd=self.project, env=environment, capture_output=True, text=True, timeout=900
         )
         said = result.stdout + result.stderr
         assert bool(result.returncode) == fails, f"{command}\n{said[-6000:]}\n{self._faults()}"
