@@ -150,6 +150,6 @@ class Machines:
             key_name=title,
             public_key=public_key,
             tags=owned(context.owned, self._spec.name),
-            opts=context.child(),
+            opts=context.child(delete_before_replace=False),
         )
         return after(title, pair)
