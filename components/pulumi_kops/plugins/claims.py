@@ -1,0 +1,27 @@
+"""Finds the things that two plugins set differently."""
+
+from typing import Any
+
+from pulumi_kops.plugins.facts import Text
+from pulumi_kops.plugins.places import Place
+
+
+class Claims:
+    def __init__(self) -> None:
+        self._first: dict[str, tuple[Any, Place]] = {}
+
+    def is_new(self, thing: str, value: Any, place: Place) -> bool:
+        """False if `thing`, such as `the file /etc/motd`, is set alike already."""
+        if thing not in self._first:
+            self._first[thing] = value, place
+            return True
+        earlier, first = self._first[thing]
+        if earlier != value:
+            reason = f"{thing} is set differently by {first}"
+            raise place.error(reason, "make the two agree, or enable only one of the plugins")
+        return False
+
+
+def comparable(text: Text, place: Place) -> Any:
+    """Stand-ins are all alike, and each plugin has key pairs of its own."""
+    return text.outline, text.needs, place.title if text.needs else ""

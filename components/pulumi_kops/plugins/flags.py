@@ -1,0 +1,61 @@
+"""A plugin's flags for the kubelet and the control plane."""
+
+from dataclasses import dataclass
+
+from pulumi_kops.plugins.facts import Text
+from pulumi_kops.plugins.model import Flags
+from pulumi_kops.plugins.places import Place, collected
+from pulumi_kops.plugins.templates import Renderer
+from pulumi_kops.spec import Problem
+from pulumi_kops.spec.base import fields_by_key
+
+# By key under `kubernetes`: the field of `Contributions`, and the flags that a plugin cannot set.
+COMPONENTS = {
+    "kubelet": (
+        "kubelet_flags",
+        "cloud-provider config config-dir hostname-override kubeconfig node-ip node-labels",
+    ),
+    "apiserver": (
+        "api_server_flags",
+        "anonymous-auth client-ca-file cloud-provider etcd-servers secure-port",
+    ),
+    "controllerManager": ("controller_manager_flags", "cloud-provider kubeconfig"),
+    "kubeScheduler": ("scheduler_flags", "kubeconfig"),
+}
+COMPONENTS_OF = {
+    "ControlPlane": tuple(COMPONENTS),
+    "APIServer": ("kubelet", "apiserver"),
+    "Node": ("kubelet",),
+}
+
+
+@dataclass(frozen=True)
+class Flag:
+    component: str
+    name: str
+    place: Place
+    values: list[Text]
+    """A flag that a plugin lists twice is passed twice."""
+
+    @property
+    def field(self) -> str:
+        return COMPONENTS[self.component][0]
+
+    @property
+    def title(self) -> str:
+        return f"the {self.component} flag --{self.name}"
+
+
+def flags(renderer: Renderer, component: str, problems: list[Problem]) -> list[Flag]:
+    kubernetes = renderer.parts.kubernetes
+    written: Flags = getattr(kubernetes, fields_by_key(type(kubernetes))[component])
+    found: dict[str, Flag] = {}
+    for index, flag in enumerate(written.flags):
+        place = renderer.place / "kubernetes" / component / "flags" / index
+        with collected(problems):
+            if flag.name in COMPONENTS[component][1].split():
+                reason = f"the cluster depends on its own --{flag.name}"
+                raise (place / "name").error(reason, "delete the flag", plannable=True)
+            value = renderer.text(flag.value, place / "value")
+            found.setdefault(flag.name, Flag(component, flag.name, place, [])).values.append(value)
+    return list(found.values())

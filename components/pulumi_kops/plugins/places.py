@@ -1,0 +1,59 @@
+"""Where in a plugin, or in its settings, something was written."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pulumi_kops.spec.paths import steps_of
+from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.reading.nodes import Node
+
+
+@dataclass(frozen=True)
+class Place:
+    """`place / "files" / 0` goes down to a key or an item. Written in Python, it has no file."""
+
+    title: str = ""
+    file: str = ""
+    root: Node | None = field(default=None, repr=False)
+    path: str = ""
+    spelt: Callable[[str], str] = field(default=str, repr=False)
+    """Turns a path of the model into the file's own."""
+
+    def __truediv__(self, step: str | int) -> "Place":
+        below = f"{self.path}[{step}]" if isinstance(step, int) else f"{self.path}.{step}"
+        return replace(self, path=below.removeprefix("."))
+
+    def __str__(self) -> str:
+        return f"{self.title} ({self.file}:{self.line})" if self.file else self.title
+
+    @property
+    def line(self) -> int | None:
+        node: Any = self.root
+        if node is None:
+            return None
+        for step in steps_of(self.path, node, lambda node: node.value)[0]:
+            node = node.value[step]
+        return int(node.line)
+
+    def problem(self, reason: str, fix: str, **traits: Any) -> Problem:
+        problem = Problem(
+            self.spelt(self.path), reason, fix, False, self.title, self.file, self.line
+        )
+        return replace(problem, **traits)
+
+    def warning(self, reason: str, fix: str) -> Problem:
+        return self.problem(reason, fix, warning=True)
+
+    def error(self, reason: str, fix: str, **traits: Any) -> SpecError:
+        return SpecError([self.problem(reason, fix, **traits)])
+
+
+@contextmanager
+def collected(problems: list[Problem]) -> Iterator[None]:
+    """Goes on after an error, so that all of them are reported at once."""
+    try:
+        yield
+    except SpecError as error:
+        problems.extend(error.problems)

@@ -1,0 +1,105 @@
+"""Turns a template's references to kube-aws's own resources into parameters."""
+
+import re
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from pulumi_kops.spec import Spec
+from pulumi_kops.spec.problems import Invalid, closest, shown
+
+
+class Target(NamedTuple):
+    """What a parameter stands for. `names` are the spec's roles, subnets or groups."""
+
+    kind: str
+    names: tuple[str, ...] = ()
+
+
+_ROLES = {"Controller": "ControlPlane", "Etcd": "ControlPlane", "Worker": "Node"}
+# The other attributes are those that are the same as the Ref.
+_ATTRIBUTES = {("role", "Arn"): "roleArn", ("profile", "Arn"): "profileArn"}
+_SAME_AS_REF = {("securityGroup", "GroupId"), ("vpc", "VpcId"), ("subnet", "SubnetId")}
+
+
+def targets(spec: Spec, pool: str | None) -> dict[str, Target]:
+    """By logical id. `pool` is the group of a nodePool stack."""
+    found = {"VPC": Target("vpc")}
+    for index, subnet in enumerate(spec.subnets):
+        found[f"Subnet{index}"] = Target("subnet", (subnet.name,))
+    for prefix, kinds in {"": (True, False), "Public": (True,), "Private": (False,)}.items():
+        if names := tuple(subnet.name for subnet in spec.subnets if subnet.is_public in kinds):
+            found[f"{prefix}Subnets"] = Target("subnets", names)
+    for word, role in _ROLES.items():
+        groups = [g for g in spec.instance_groups if g.spec.role == role]
+        groups = [g for g in groups if role != "Node" or pool in (None, g.name)]
+        if any(not group.spec.iam.profile for group in groups):
+            found[f"IAMRole{word}"] = Target("role", (role,))
+            found[f"IAMInstanceProfile{word}"] = Target("profile", (role,))
+        if groups:
+            found[f"SecurityGroup{word}"] = Target("securityGroup", (groups[0].name,))
+        if len(groups) == 1 and (role != "Node" or pool):
+            found[f"{word}s"] = Target("group", (groups[0].name,))
+    for group in spec.instance_groups:
+        words = re.split(r"[^A-Za-z0-9]", group.name)
+        found[f"Group{''.join(map(str.capitalize, words))}"] = Target("group", (group.name,))
+    return found
+
+
+class References:
+    def __init__(self, known: dict[str, Target], own: Collection[str]) -> None:
+        self.parameters: dict[str, Target] = {}
+        self._known, self._own = known, own
+
+    def resolved(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.resolved(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        match list(value.items()):
+            case [("Ref", str(name))]:
+                return {"Ref": self._parameter(name) or name}
+            case [("Fn::GetAtt", [str(name), str(attribute)])]:
+                return self._attribute(name, attribute) or value
+            case [("Fn::GetAtt", str(dotted))]:
+                return self._attribute(*dotted.partition(".")[::2]) or value
+            case [("Fn::Sub", str(text))]:
+                return {"Fn::Sub": self._substituted(text, {})}
+            case [("Fn::Sub", [str(text), dict(local)])]:
+                variables = {name: self.resolved(item) for name, item in local.items()}
+                return {"Fn::Sub": [self._substituted(text, local), variables]}
+        return {key: self.resolved(item) for key, item in value.items()}
+
+    def resource(self, resource: dict[str, Any]) -> dict[str, Any]:
+        """What it depends on outside the stack, the whole stack waits for."""
+        rest = {key: self.resolved(item) for key, item in resource.items() if key != "DependsOn"}
+        needed = resource.get("DependsOn", [])
+        names = map(str, needed if isinstance(needed, list) else [needed])
+        inside = [name for name in names if not self._parameter(name)]
+        return rest | ({"DependsOn": inside} if inside else {})
+
+    def _attribute(self, name: str, attribute: str) -> dict[str, str] | None:
+        parameter = self._parameter(name, attribute)
+        return {"Ref": parameter} if parameter else None
+
+    def _substituted(self, text: str, local: Collection[str]) -> str:
+        def replacement(found: re.Match[str]) -> str:
+            parameter = None if found[1] in local else self._parameter(*found[1].split(".", 1))
+            return f"${{{parameter or found[1]}}}"
+
+        return re.sub(r"\$\{([^!${}][^${}]*)\}", replacement, text)
+
+    def _parameter(self, name: str, attribute: str = "") -> str | None:
+        """None for what CloudFormation resolves itself."""
+        if name in self._own or name.startswith("AWS::"):
+            return None
+        if name not in self._known:
+            meant = closest(name, [*self._own, *self._known])
+            reason = f"{shown(name)} is neither in this stack nor one of this cluster's resources"
+            raise Invalid(reason, f"did you mean {meant}?" if meant else "see docs/plugins.md")
+        target = self._known[name]
+        if kind := _ATTRIBUTES.get((target.kind, attribute)):
+            name, target = name + attribute, target._replace(kind=kind)
+        elif attribute and (target.kind, attribute) not in _SAME_AS_REF:
+            raise Invalid(f"{name} has no attribute {shown(attribute)} here", "see docs/plugins.md")
+        self.parameters[name] = target
+        return name
