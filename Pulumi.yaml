@@ -4,6 +4,7 @@ runtime: python
 main: stacks
 stackConfigDir: stacks
 # A stack may also set `operations`, an object with the keys of OperationsArgs.
+# And `plugins`, a folder of plugins, with `pluginSettings`, a file; both relative to stacks/.
 config:
   spec:
     type: string

@@ -2,19 +2,23 @@
 
 import pulumi
 
-from pulumi_kops import Cluster, load
+from pulumi_kops import Cluster, load, load_plugins
 
 config = pulumi.Config()
+plugins = config.require("plugins") if config.get("pluginSettings") else config.get("plugins")
 cluster = Cluster(
     pulumi.get_stack(),
     load(config.require("spec")),
     protect_data=config.require_bool("protectData"),
     operations=config.get_object("operations"),
+    plugins=load_plugins(plugins, config.get("pluginSettings")) if plugins else None,
 )
 
 pulumi.export("endpoint", cluster.endpoint)
 pulumi.export("kubeconfig", cluster.kubeconfig)
 pulumi.export("vpcId", cluster.network.vpc_id)
 pulumi.export("bucket", cluster.store.bucket)
+if cluster.plugin_outputs:
+    pulumi.export("plugins", cluster.plugin_outputs)
 if cluster.bastion:
     pulumi.export("bastion", cluster.bastion.host)

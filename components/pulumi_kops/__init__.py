@@ -17,10 +17,12 @@ _EXPORTS = {
     "aws.role": ["InstanceRole", "InstanceRoleArgs"],
     "aws.store": ["ClusterStore", "ClusterStoreArgs"],
     "cluster.component": ["Cluster"],
+    "cluster_operator": ["import_cluster_operator"],
     "errors": ["KopsError"],
     "kube.ccm": ["CloudControllerManager", "CloudControllerManagerArgs", "has_ccm"],
     "ops.intent": ["OperationsArgs"],
     "ops.status": ["ClusterStatus", "cluster_status"],
+    "plugins": ["Plugin", "Plugins", "load_plugins"],
     "spec": ["Spec", "SpecError", "load"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from pulumi_kops.aws.store import ClusterStore as ClusterStore
     from pulumi_kops.aws.store import ClusterStoreArgs as ClusterStoreArgs
     from pulumi_kops.cluster.component import Cluster as Cluster
+    from pulumi_kops.cluster_operator import import_cluster_operator as import_cluster_operator
     from pulumi_kops.errors import KopsError as KopsError
     from pulumi_kops.kube.ccm import CloudControllerManager as CloudControllerManager
     from pulumi_kops.kube.ccm import CloudControllerManagerArgs as CloudControllerManagerArgs
@@ -55,6 +58,9 @@ if TYPE_CHECKING:
     from pulumi_kops.ops.intent import OperationsArgs as OperationsArgs
     from pulumi_kops.ops.status import ClusterStatus as ClusterStatus
     from pulumi_kops.ops.status import cluster_status as cluster_status
+    from pulumi_kops.plugins import Plugin as Plugin
+    from pulumi_kops.plugins import Plugins as Plugins
+    from pulumi_kops.plugins import load_plugins as load_plugins
     from pulumi_kops.spec import Spec as Spec
     from pulumi_kops.spec import SpecError as SpecError
     from pulumi_kops.spec import load as load

@@ -10,6 +10,7 @@ from pulumi_kops.cli.ccm import ccm
 from pulumi_kops.cli.check import check
 from pulumi_kops.cli.diagram import diagram
 from pulumi_kops.cli.etcd import etcd
+from pulumi_kops.cli.import_ import import_
 from pulumi_kops.cli.kubeconfig import kubeconfig
 from pulumi_kops.cli.migrate import migrate
 from pulumi_kops.cli.new import new
@@ -23,13 +24,13 @@ from pulumi_kops.errors import KopsError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _PANELS = {
-    "Specs": [new, validate, plan, check, diagram, migrate],
+    "Specs": [new, validate, plan, check, diagram, migrate, import_],
     "Running clusters": [status, kubeconfig, roll],
     "Other clusters": [ccm],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 app.add_typer(etcd, name="etcd", rich_help_panel="Running clusters")
 app.command(rich_help_panel="Trying things", context_settings={"allow_interspersed_args": False})(
     sandbox

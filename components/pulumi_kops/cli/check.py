@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pulumi_kops.cli.planning import SpecPaths, plannable
+from pulumi_kops.cli.planning import PluginFolder, PluginSettings, SpecPaths, plannable
 
 
 def check(
@@ -15,16 +15,19 @@ def check(
         str, typer.Option(help="`baseline`, `production`, or a policy pack configuration file.")
     ] = "baseline",
     as_json: Annotated[bool, typer.Option("--json", help="List the violations as JSON.")] = False,
+    plugins: PluginFolder = None,
+    plugin_settings: PluginSettings = None,
 ) -> None:
     """Run the policy pack's rules on a spec, offline. Exits 1 on a mandatory violation."""
     from pulumi_kops.policy.profiles import settings
 
-    chosen, spec = settings(profile), plannable(paths)
+    chosen = settings(profile)
+    spec, enabled = plannable(paths, plugins, plugin_settings)
 
     from pulumi_kops.plan import plan
     from pulumi_kops.policy.offline import violations
 
-    found = violations(plan(spec, for_policies=True), spec.region, chosen)
+    found = violations(plan(spec, enabled, for_policies=True), spec.region, chosen)
     levels = Counter(each.level for each in found)
     if as_json:
         typer.echo(json.dumps({"violations": [vars(each) for each in found]}, indent=2))

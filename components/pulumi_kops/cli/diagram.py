@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from pulumi_kops.cli.planning import SpecPaths, plannable
+from pulumi_kops.cli.planning import PluginFolder, PluginSettings, SpecPaths, plannable
 from pulumi_kops.errors import KopsError
 
 
@@ -17,11 +17,14 @@ def diagram(
     theme: Annotated[
         Literal["auto", "light", "dark"], typer.Option(help="`auto` follows the viewer's.")
     ] = "auto",
+    plugins: PluginFolder = None,
+    plugin_settings: PluginSettings = None,
 ) -> None:
     """Draw a cluster as an SVG picture."""
     from pulumi_kops.diagram import draw
 
-    picture = draw(plannable(paths), theme).encode()
+    spec, _ = plannable(paths, plugins, plugin_settings)
+    picture = draw(spec, theme).encode()
     if output is None:
         typer.echo(picture, nl=False)
         return

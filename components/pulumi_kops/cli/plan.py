@@ -5,22 +5,25 @@ from typing import Annotated
 
 import typer
 
-from pulumi_kops.cli.planning import SpecPaths, plannable
+from pulumi_kops.cli.planning import PluginFolder, PluginSettings, SpecPaths, plannable
 
 
 def plan(
     paths: SpecPaths,
     as_json: Annotated[bool, typer.Option("--json", help="Print every property.")] = False,
+    plugins: PluginFolder = None,
+    plugin_settings: PluginSettings = None,
 ) -> None:
     """Show the resources that a spec declares, without AWS or a Pulumi engine."""
-    spec = plannable(paths)  # before the slow imports, so that a bad spec is refused at once
+    # Before the slow imports, so that a bad spec is refused at once.
+    spec, enabled = plannable(paths, plugins, plugin_settings)
 
     from rich.console import Console
 
     from pulumi_kops import plan as offline
     from pulumi_kops.plan.tree import tree
 
-    resources = offline.plan(spec)
+    resources = offline.plan(spec, enabled)
     if as_json:
         typer.echo(json.dumps({"resources": [vars(each) for each in resources]}, indent=2))
         return

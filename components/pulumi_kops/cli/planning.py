@@ -6,17 +6,44 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from pulumi_kops.plugins import Plugins
     from pulumi_kops.spec import Spec
 
 SpecPaths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Spec files, folders of them, or `-`.")
 ]
+PluginFolder = Annotated[
+    Path | None,
+    typer.Option("--plugins", metavar="DIR", help="Enable every kube-aws plugin in this folder."),
+]
+PluginSettings = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Enable only the plugins that it names, with its values."),
+]
 
 
-def plannable(paths: list[Path]) -> "Spec":
+def loaded_plugins(folder: Path | None, settings: Path | None) -> "Plugins | None":
+    if folder is None:
+        if settings:
+            raise typer.BadParameter("it needs --plugins", param_hint="--plugin-settings")
+        return None
+    from pulumi_kops.plugins import load_plugins
+
+    return load_plugins(folder, settings)
+
+
+def plannable(
+    paths: list[Path], folder: Path | None, settings: Path | None
+) -> "tuple[Spec, Plugins | None]":
     from pulumi_kops.spec import load_for_plan
 
-    spec = load_for_plan(*paths)
-    for warning in spec.warnings:
+    spec, plugins = load_for_plan(*paths), loaded_plugins(folder, settings)
+    warnings = list(spec.warnings)
+    if plugins:
+        from pulumi_kops.plugins.extension import review_for_plan
+
+        plugins, tolerated = review_for_plan(spec, plugins)
+        warnings += tolerated
+    for warning in warnings:
         typer.echo(warning, err=True)
-    return spec
+    return spec, plugins

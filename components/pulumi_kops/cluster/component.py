@@ -25,11 +25,14 @@ from pulumi_kops.cluster.data import Data
 from pulumi_kops.cluster.identities import Identities
 from pulumi_kops.cluster.machines import Machines
 from pulumi_kops.cluster.operations import Operations
+from pulumi_kops.cluster.plugins import PluginResources
 from pulumi_kops.component import Component
 from pulumi_kops.errors import KopsError
 from pulumi_kops.kube.ccm import CloudControllerManager, ccm_args
 from pulumi_kops.ops.intent import OperationsArgs
 from pulumi_kops.ops.kubeconfig import render_kubeconfig
+from pulumi_kops.plugins import Plugins
+from pulumi_kops.plugins.extension import Extension, extend
 from pulumi_kops.spec import Spec, SpecError, check
 
 
@@ -56,6 +59,8 @@ class Cluster(Component):
     etcd: dict[str, EtcdCluster]
     instance_groups: dict[str, InstanceGroup]
     cloud_controller: CloudControllerManager
+    plugin_outputs: dict[str, dict[str, pulumi.Output[Mapping[str, str]]]]
+    """The outputs of the plugins' CloudFormation stacks, by plugin and stack."""
     addons: Mapping[str, pulumi.ComponentResource]
     """By name, for `depends_on`."""
 
@@ -67,11 +72,13 @@ class Cluster(Component):
         *,
         protect_data: bool = True,
         operations: OperationsArgs | None = None,
+        plugins: Plugins | None = None,
     ) -> None:
-        _refuse_unless_valid(spec)
+        extension = _extended_if_valid(spec, plugins)
+        spec = extension.spec
         super().__init__("Cluster", name, opts)
         _refuse_other_region(self, spec)
-        for warning in spec.warnings:
+        for warning in (*spec.warnings, *extension.warnings):
             pulumi.log.warn(str(warning), resource=self)
 
         context = Context(self, name, spec, protect_data)
@@ -82,7 +89,8 @@ class Cluster(Component):
         identities = Identities(
             context, connectivity.hosted_zone_id, data.authorities.service_account_public_key
         )
-        machines = Machines(context, connectivity, identities, data, steps)
+        added = PluginResources(context, extension, connectivity, identities, data)
+        machines = Machines(context, connectivity, identities, data, steps, added)
         self.network, self.firewall = connectivity.network, connectivity.firewall
         self.api, self.bastion = connectivity.api, connectivity.bastion
         self.authorities, self.store, self.etcd = data.authorities, data.store, data.etcd
@@ -122,7 +130,16 @@ class Cluster(Component):
             ready=ready,
             after=[self.cloud_controller],
         ).installed
-        steps.roll_workers(workers, after=[ready, self.cloud_controller, *self.addons.values()])
+        in_cluster = context.child(
+            providers=[self.kubernetes_provider],
+            deleted_with=ready,
+            depends_on=[*self.addons.values()],
+        )
+        installed = added.finish(self.instance_groups, in_cluster)
+        self.plugin_outputs = added.outputs
+        steps.roll_workers(
+            workers, after=[ready, self.cloud_controller, *self.addons.values(), *installed]
+        )
         self.register_outputs(
             {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
         )
@@ -139,13 +156,16 @@ class Cluster(Component):
         )
 
 
-def _refuse_unless_valid(spec: Spec) -> None:
+def _extended_if_valid(spec: Spec, plugins: Plugins | None) -> Extension:
     if not isinstance(spec, Spec):
         raise KopsError(f"'spec' must be a Spec, such as load() returns, not {type(spec).__name__}")
-    errors = [problem for problem in check(spec) if not problem.warning]
-    if errors := errors or list(oversized_policies(spec)):
+    if errors := [problem for problem in check(spec) if not problem.warning]:
+        raise SpecError(errors)
+    extension = extend(spec, plugins)
+    if errors := list(oversized_policies(extension.spec)):
         raise SpecError(errors)
     node.check_user_data(spec)
+    return extension
 
 
 def _refuse_other_region(cluster: Cluster, spec: Spec) -> None:

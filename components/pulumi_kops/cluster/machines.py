@@ -17,6 +17,7 @@ from pulumi_kops.cluster.context import Context
 from pulumi_kops.cluster.data import Data
 from pulumi_kops.cluster.identities import Identities
 from pulumi_kops.cluster.operations import Operations
+from pulumi_kops.cluster.plugins import PluginResources
 from pulumi_kops.component import after
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec import InstanceGroupSpec
@@ -34,9 +35,11 @@ class Machines:
         identities: Identities,
         data: Data,
         operations: Operations,
+        plugins: PluginResources,
     ) -> None:
         self._context, self._spec, self._operations = context, context.spec, operations
         self._connectivity, self._identities, self._data = connectivity, identities, data
+        self._plugins = plugins
         self._key_name = self._key_pair()
         self._joining_roles = identities.joining_roles()
         self._agent = put_object(
@@ -77,7 +80,7 @@ class Machines:
                 "machine_tags": tags,
                 "ipv6": all(subnet.ipv6_cidr for subnet in subnets),
             },
-            context.child(depends_on=list(depends_on)),
+            context.child(depends_on=[*depends_on, *self._plugins.needed_by(group.name)]),
         )
 
     def _with_cluster_defaults(self, group: GroupDocument) -> InstanceGroupSpec:
@@ -109,12 +112,13 @@ class Machines:
             joining_roles=self._joining_roles if is_server else (),
             service_account_issuer=issuer.url if issuer and is_server else None,
         )
-        return provisioned.apply(
-            lambda known: node.node_config(
-                self._spec,
-                group,
-                node.Provisioned(**{**known, "joining_roles": tuple(known["joining_roles"])}),
+        made = provisioned.apply(
+            lambda known: node.Provisioned(
+                **{**known, "joining_roles": tuple(known["joining_roles"])}
             )
+        )
+        return pulumi.Output.all(made, self._plugins.contributions(group.name)).apply(
+            lambda known: node.node_config(self._spec, group, *known)
         )
 
     def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:

@@ -40,9 +40,12 @@ class Provisioned:
     service_account_issuer: str | None = None
 
 
-def node_config(spec: Spec, group: InstanceGroup, provisioned: Provisioned) -> str:
+def node_config(
+    spec: Spec, group: InstanceGroup, provisioned: Provisioned, *added: Contributions
+) -> str:
+    """`added` is what plugins contribute."""
     role = group.spec.role
-    given = gathered(spec, group)
+    given = combined(gathered(spec, group), *added)
     given = combined(given, _issuer(provisioned), _services(role, given))
     images = given.image_repository or kubeadm.DEFAULT_IMAGE_REPOSITORY
     containerd = merged(

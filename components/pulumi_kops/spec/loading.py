@@ -28,7 +28,7 @@ def load(*paths: PathLike) -> Spec:
 def load_for_plan(*paths: PathLike) -> Spec:
     """Like `load`, but only warns of settings without which the AWS side is well defined."""
     spec, problems = _read(paths)
-    return _accepted(spec, [_tolerated(p) if p.plannable else p for p in problems])
+    return _accepted(spec, [tolerated(p) if p.plannable else p for p in problems])
 
 
 def dump(spec: Spec) -> str:
@@ -46,7 +46,7 @@ def dump(spec: Spec) -> str:
     return yaml.safe_dump_all([*documents, *map(dict, spec.objects)], sort_keys=False)
 
 
-def _tolerated(problem: Problem) -> Problem:
+def tolerated(problem: Problem) -> Problem:
     if problem.warning:
         return problem
     return replace(problem, warning=True, reason=f"{problem.reason}; `pulumi up` refuses this")
