@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.labels import SpeltRole
 from pulumi_kops.spec.machine.common import PATH, Image, Line, Path, Variable
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Invalid, Problem, SpecError
 from pulumi_kops.spec.states import Implied, States, equals
-from pulumi_kops.spec.values import Port, matching
+from pulumi_kops.spec.values import Port, checked, matching
 
 Package = Annotated[
     str, matching(r"[a-z0-9][a-z0-9+.-]+(=[\w.+:~*-]+)?", "a Debian package", "nfs-common")
@@ -28,8 +28,17 @@ _Units = Annotated[str, matching(f"{_UNIT}( {_UNIT})*", "the name of a unit", "k
 _Mode = Annotated[str, matching("(0o?)?[0-7]{3,4}", "an octal mode", '"0644"')]
 _File = Annotated[str, matching(PATH, "the absolute path of a file", "/etc/example.conf")]
 _Device = Annotated[str, matching(r"/dev/\w[\w/:-]*", "a device", "/dev/xvdd")]
+
+
+def _check_no_password(host: str) -> None:
+    if "@" in host:
+        reason = "the proxy's address goes into user data, which must hold no password"
+        raise Invalid(reason, "let the proxy admit the VPC's range, and write its host alone")
+
+
 _Host = Annotated[
     str,
+    checked(_check_no_password),
     matching(r"(https?://)?([\w.-]+|\[[0-9a-f:]+\])(:\d+)?/?", "a host", "proxy.example.com"),
 ]
 
