@@ -6,6 +6,8 @@ import re
 import subprocess
 import time
 
+import yaml
+
 from pulumi_kops import layout
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.progress import progress
@@ -42,7 +44,7 @@ class LiveCluster:
         """Take the stack's kubeconfig, for `kubectl` and for `api`."""
         kubeconfig = self.stack.outputs()["kubeconfig"]
         self.sandbox.settings.kubeconfig.write_text(kubeconfig)
-        self.api = Client(json.loads(kubeconfig), self.sandbox.settings)
+        self.api = Client(yaml.safe_load(kubeconfig), self.sandbox.settings)
 
     # Kubernetes
 

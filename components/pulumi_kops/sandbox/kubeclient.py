@@ -10,6 +10,7 @@ from urllib.parse import urlencode, urlsplit
 
 import urllib3
 
+from pulumi_kops.sandbox.fleet.pki import KeyPair, issue
 from pulumi_kops.sandbox.settings import Settings
 
 Manifest = dict[str, Any]
@@ -33,6 +34,29 @@ def active_entry(kubeconfig: Manifest, kind: str, context: str | None = None) ->
         if entry["name"] == name:
             return dict(entry[kind])
     raise ApiError(f"the kubeconfig has no {kind} named {name!r}")
+
+
+def administrator(server: str, server_name: str, authority: KeyPair) -> Manifest:
+    """A kubeconfig with a new certificate from the cluster's own authority."""
+
+    def encoded(text: str) -> str:
+        return base64.b64encode(text.encode()).decode()
+
+    own = issue("CN=sandbox,O=system:masters", authority)
+    entries = {
+        "cluster": {
+            "server": server,
+            "tls-server-name": server_name,
+            "certificate-authority-data": encoded(authority.certificate),
+        },
+        "user": {
+            "client-certificate-data": encoded(own.certificate),
+            "client-key-data": encoded(own.key),
+        },
+        "context": {"cluster": "sandbox", "user": "sandbox"},
+    }
+    lists = {f"{kind}s": [{"name": "sandbox", kind: entry}] for kind, entry in entries.items()}
+    return {"apiVersion": "v1", "kind": "Config", "current-context": "sandbox", **lists}
 
 
 class Client:

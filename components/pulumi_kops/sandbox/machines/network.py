@@ -21,6 +21,7 @@ ENDPOINTS = {
 _CONNECT_SECONDS = 2
 _SYSCTLS = {
     "ip_forward": 1,
+    "icmp_ratelimit": 0,  # so that what has no way out fails at once
     "conf/all/rp_filter": 0,
     "conf/default/rp_filter": 0,
     "conf/all/arp_ignore": 0,

@@ -1,6 +1,5 @@
 """What the AWS cloud controller does for nodes: initialises them, routes to them, deletes them."""
 
-import base64
 import contextlib
 import dataclasses
 import socket
@@ -15,8 +14,8 @@ from pulumi_kops.sandbox.cloud.client import Cloud
 from pulumi_kops.sandbox.cloud.model import Instance
 from pulumi_kops.sandbox.fleet.boot import Bucket, has_role
 from pulumi_kops.sandbox.fleet.nodes import node_of
-from pulumi_kops.sandbox.fleet.pki import KeyPair, issue
-from pulumi_kops.sandbox.kubeclient import Client, Manifest, NotFound
+from pulumi_kops.sandbox.fleet.pki import KeyPair
+from pulumi_kops.sandbox.kubeclient import Client, Manifest, NotFound, administrator
 from pulumi_kops.sandbox.machines.network import Network
 from pulumi_kops.sandbox.machines.standins import idle_pods
 from pulumi_kops.sandbox.processes import listen, port_of
@@ -99,19 +98,11 @@ class CloudControllers:
         config = bucket.config_of(server)
         keys = bucket.keys(config)
         authority = KeyPair(keys["ca.crt"], keys["ca.key"])
-        own = issue("CN=sandbox-cloud-controller,O=system:masters", authority)
-        api = {
-            "server": f"https://{cluster}:{config.cluster.api_port}",
-            "tls-server-name": layout.internal_api_name(cluster),
-            "certificate-authority-data": _encoded(authority.certificate),
-        }
-        user = {
-            "client-certificate-data": _encoded(own.certificate),
-            "client-key-data": _encoded(own.key),
-        }
-        entries = {"cluster": api, "user": user, "context": {"cluster": "own", "user": "own"}}
-        kubeconfig = {f"{kind}s": [{"name": "own", kind: entry}] for kind, entry in entries.items()}
-        return Client(kubeconfig, self._settings, "own")
+        url, name = (
+            f"https://{cluster}:{config.cluster.api_port}",
+            layout.internal_api_name(cluster),
+        )
+        return Client(administrator(url, name, authority), self._settings)
 
     def _keep_nodes(self, client: Client) -> None:
         nodes = client.request("GET", "/api/v1/nodes", resourceVersion="0")["items"]
@@ -155,7 +146,3 @@ def _initialise(client: Client, node: Manifest, instance: Instance) -> None:
     addresses = [*known["status"]["addresses"], {"type": "Hostname", "address": instance.id}]
     status = {"status": {"addresses": addresses}}
     client.request("PATCH", f"{path}/status", status, content_type=_MERGE)
-
-
-def _encoded(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()

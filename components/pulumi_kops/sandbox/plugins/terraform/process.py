@@ -12,7 +12,9 @@ _HANDSHAKE = {
 }
 _TUNING = {
     "TF_LOG_SDK": "off",
-    "TF_LOG_PROVIDER": "off",
+    # Else they log every request, and private keys too.
+    **{f"TF_LOG_PROVIDER_{name}": "off" for name in ("AWS", "RANDOM", "TLS")},
+    "TF_LOG_AWS_BASE": "off",
     "GOGC": "400",  # most of its start is spent collecting garbage
 }
 
