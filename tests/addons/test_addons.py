@@ -66,6 +66,15 @@ def test_each_addon_follows_those_that_it_needs():
     assert "snapshot-controller" in addons["aws-ebs-csi-driver"].after
 
 
+def test_a_cert_manager_among_the_users_objects_comes_before_its_users():
+    own = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "cert-manager"}}
+    addons = installed(cluster=EVERYTHING | {"certManager": ON | {"managed": False}}, more=[own])
+
+    assert "cert-manager" not in addons
+    assert list(addons)[-3:] == ["objects", "pod-identity-webhook", "aws-load-balancer-controller"]
+    assert "objects" in addons["aws-load-balancer-controller"].after
+
+
 @pytest.mark.parametrize("name", USE_AWS)
 def test_a_controller_without_a_role_runs_on_the_control_planes_network(name):
     found = content(installed(cluster=EVERYTHING)[name])
@@ -102,7 +111,7 @@ def test_controllers_put_the_clusters_tag_on_what_they_make():
     balancers = addons["aws-load-balancer-controller"].releases[0].values
 
     assert volumes["k8sTagClusterId"] == "test.example.com"
-    assert volumes["extraVolumeTags"] == {"team": "a b"}
+    assert volumes["extraVolumeTags"] == balancers["defaultTags"]
     assert balancers["defaultTags"] == {"team": "a b", "KubernetesCluster": "test.example.com"}
 
 
@@ -136,7 +145,9 @@ def test_an_image_of_ones_own_survives_the_charts_two_fields(image, rendered):
 
 
 def test_the_autoscaler_gets_each_groups_sizes_and_priority():
-    fixed = document("InstanceGroup", "fixed", {"role": "Node", "autoscale": False})
+    fixed = document(
+        "InstanceGroup", "fixed", {"role": "Node", "subnets": ["a"], "autoscale": False}
+    )
     given = values(
         "cluster-autoscaler",
         cluster={"clusterAutoscaler": ON | {"expander": "priority"}},

@@ -165,6 +165,7 @@ def test_settings_that_would_break_the_network_are_refused(cluster, path):
     ("old", "new"),
     [
         (network("weave", mtu=8912, connLimit=9), network("cilium")),
+        (network("flannel", backend="udp"), network("flannel")),
         (network("romana"), network("calico")),
         (network("external"), network("cni")),
         (

@@ -78,12 +78,12 @@ def _detection(written: str | None, needed: bool) -> Json | None:
     method, _, value = (written or ("kubernetes-internal-ip" if needed else "none")).partition("=")
     if method in _DETECTION_KEYS:
         return {_DETECTION_KEYS[method]: value}
-    return {
+    methods: dict[str, Json] = {
         "cidr": {"cidrs": value.split(",")},
         "first-found": {"firstFound": True},
         "kubernetes-internal-ip": {"kubernetes": "NodeInternalIP"},
-        "none": None,
-    }[method]
+    }
+    return methods.get(method)
 
 
 def _felix(target: Target, own: Calico) -> Json:

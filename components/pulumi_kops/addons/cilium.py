@@ -59,7 +59,6 @@ def _routing(target: Target, own: Cilium) -> Json:
     native = eni or spec.is_ipv6 or own.tunnel == "disabled"
     masquerade = not spec.is_ipv6 if own.disable_masquerade is None else not own.disable_masquerade
     unreachable = own.enable_unreachable_routes
-    tags = {**target.settings.cloud_labels, layout.CLUSTER_TAG: spec.name}
     return {
         "cluster": {"name": own.cluster_name, "id": own.cluster_id},
         "ipam": {
@@ -68,7 +67,7 @@ def _routing(target: Target, own: Cilium) -> Json:
             if own.ipam == "cluster-pool"
             else None,
         },
-        "eni": {"enabled": True, "eniTags": tags} if eni else None,
+        "eni": {"enabled": True, "eniTags": target.tags} if eni else None,
         "ipv4": {"enabled": not spec.is_ipv6},
         "ipv6": {"enabled": spec.is_ipv6},
         "routingMode": "native" if native else "tunnel",

@@ -25,7 +25,7 @@ def amazonvpc(target: Target) -> Addon:
 
     given = own.variables
     tags = {
-        **target.settings.cloud_labels,
+        **target.tags,
         **json.loads(given.get("ADDITIONAL_ENI_TAGS", "{}")),
         layout.CLUSTER_TAG: spec.name,
     }

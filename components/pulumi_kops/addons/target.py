@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pulumi_kops import layout
 from pulumi_kops.addons.charts import CHARTS
 from pulumi_kops.addons.model import SYSTEM, Addon, Json, Provisioned, Release
 from pulumi_kops.node.contributions import merged
@@ -102,11 +103,16 @@ class Target:
         return proxy_environment(self.spec)
 
     @property
+    def tags(self) -> dict[str, str]:
+        """For what controllers make. Their rights on AWS rest on the cluster's tag."""
+        return {**self.settings.cloud_labels, layout.CLUSTER_TAG: self.spec.name}
+
+    @property
     def listable_tags(self) -> dict[str, str]:
-        """The `cloudLabels` that survive in a flag `a=b,c=d` that a chart writes unquoted."""
+        """The cluster's tags, as far as they survive in an unquoted flag `a=b,c=d`."""
         return {
             key: value
-            for key, value in self.settings.cloud_labels.items()
+            for key, value in self.tags.items()
             if not re.search(r'[,"#]|: |:$', f"{key}={value}")
             and not re.match(r"kubernetes\.io|.*=", key)
         }

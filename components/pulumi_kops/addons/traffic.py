@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from pulumi_kops import layout
 from pulumi_kops.addons.model import Addon
 from pulumi_kops.addons.target import ONE_AT_A_TIME, Target, charted, resources, variables
 
@@ -21,7 +20,7 @@ def load_balancer_controller(target: Target) -> Addon | None:
         "cluster": {"dnsDomain": target.settings.cluster_dns_domain},
         "region": spec.region,
         "vpcId": target.provisioned.vpc_id,
-        "defaultTags": {**target.listable_tags, layout.CLUSTER_TAG: spec.name},
+        "defaultTags": target.listable_tags,
         "defaultTargetType": "ip" if routable else "instance",
         "enableShield": own.enable_shield,
         "enableWaf": own.enable_waf,

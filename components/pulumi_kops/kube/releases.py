@@ -45,11 +45,12 @@ def declare_release(
             "namespace": installed.id.apply(lambda _: release.namespace),
             "annotations": {"meta.helm.sh/release-name": release.name},
         }
+        metadata = metadata if wait else unawaited(metadata)
         spec: Any = {"template": {"spec": pod}}
         declared.append(
             k8s.apps.v1.DeploymentPatch(
                 f"{name}-{deployment}",
-                metadata=metadata if wait else unawaited(metadata),
+                metadata=metadata,
                 spec=spec,
                 opts=opts,
             )

@@ -113,9 +113,10 @@ def _documents(name: str, text: str) -> list[Any]:
 
 
 def _objects(name: str, documents: list[Any]) -> list[Manifest]:
-    objects = []
+    objects: list[Manifest] = []
     for number, document in enumerate(documents, 1):
-        is_list = isinstance(document, dict) and isinstance(document.get("items"), list)
+        is_list = isinstance(document, dict) and str(document.get("kind")).endswith("List")
+        is_list = is_list and isinstance(document.get("items"), list)
         try:
             objects += map(checked, document["items"] if is_list else [document])
         except Invalid as error:

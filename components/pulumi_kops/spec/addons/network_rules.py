@@ -5,7 +5,7 @@ import json
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.rules.registry import Problems, rule
-from pulumi_kops.spec.states import remove, replace_with
+from pulumi_kops.spec.states import remove
 
 _CALICO, _CILIUM = "spec.networking.calico", "spec.networking.cilium"
 
@@ -141,15 +141,6 @@ def interface_tags_are_json(spec: Spec) -> Problems:
         if variable.name == "ADDITIONAL_ENI_TAGS" and not _is_json_object(variable.value):
             path = f"spec.networking.amazonvpc.env[{index}].value"
             yield Problem(path, "this is not a JSON object", 'write it like {"team": "a"}')
-
-
-@rule("networking")
-def flannel_runs_on_every_machine(spec: Spec) -> Problems:
-    flannel = spec.cluster.spec.networking.flannel
-    arm = any(group.spec.architecture == "arm64" for group in spec.instance_groups)
-    if flannel and flannel.backend == "udp" and arm:
-        path, reason = "spec.networking.flannel.backend", "the udp backend is not built for Arm"
-        yield Problem(path, reason, "write vxlan", migration=replace_with("vxlan"), plannable=True)
 
 
 def _is_json_object(text: str) -> bool:

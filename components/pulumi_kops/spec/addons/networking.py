@@ -8,7 +8,16 @@ from pulumi_kops.spec.addons.cilium import Cilium
 from pulumi_kops.spec.addons.values import Image, Tag
 from pulumi_kops.spec.base import Model, Present, fields_by_key, key
 from pulumi_kops.spec.problems import Edit
-from pulumi_kops.spec.states import Implied, NoEffect, Retired, States, Unsupported, each, equals
+from pulumi_kops.spec.states import (
+    Implied,
+    NoEffect,
+    Retired,
+    States,
+    Unsupported,
+    each,
+    equals,
+    replace_with,
+)
 from pulumi_kops.spec.values import Cidr, Count, Positive, matching
 
 DEFAULT_POD_NETWORK = "cilium"
@@ -55,11 +64,17 @@ class AmazonVpc(Model):
 
 
 class Flannel(Model):
-    backend: Literal["vxlan", "udp"] = "vxlan"
+    backend: Literal["vxlan"] = "vxlan"
     iptables_resync_seconds: Positive | None = None
 
     states: ClassVar[States] = {
-        "disableTxChecksumOffloading": NoEffect("kernels no longer have the fault that it avoided")
+        "backend": Retired(
+            "Flannel keeps its udp backend for debugging only",
+            "write vxlan",
+            when=equals("udp"),
+            migration=replace_with("vxlan"),
+        ),
+        "disableTxChecksumOffloading": NoEffect("kernels no longer have the fault that it avoided"),
     }
 
 

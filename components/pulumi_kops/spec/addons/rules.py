@@ -16,11 +16,11 @@ def _enable_cert_manager(edit: Edit) -> None:
 def webhooks_get_their_certificates(spec: Spec) -> Problems:
     settings = spec.cluster.spec
     users = {
-        "awsLoadBalancerController": settings.aws_load_balancer_controller,
-        "podIdentityWebhook": settings.pod_identity_webhook,
+        "awsLoadBalancerController": settings.aws_load_balancer_controller.enabled,
+        "podIdentityWebhook": settings.pod_identity_webhook.enabled,
     }
-    for key, user in users.items():
-        if user.enabled and not settings.cert_manager.enabled:
+    for key, enabled in users.items():
+        if enabled and not settings.cert_manager.enabled:
             yield Problem(
                 f"spec.{key}.enabled",
                 "its webhook gets its certificate from cert-manager",
