@@ -1,6 +1,7 @@
 """The steps of `pulumi up` and `pulumi destroy` that act on the living cluster, in their order."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pulumi
@@ -36,16 +37,17 @@ class Operations:
             facts_of(self._spec),
             context.child(),
         )
+        self._context = replace(context, guard=self.guard)
 
     def sweep(self, connectivity: Connectivity, bucket: pulumi.Input[str]) -> pulumi.Resource:
         """Every machine must depend on it, so that it is deleted after them."""
         context = self._context
-        self.handle = lifecycle.cluster_handle(
-            context.parent,
-            **self._account,
-            bucket=bucket,
-            endpoint=connectivity.api.endpoint,
-            settings=self._settings,
+        # Without the endpoint, so that the control plane boots while the load balancer is made.
+        early = lifecycle.cluster_handle(
+            context.parent, **self._account, bucket=bucket, settings=self._settings
+        )
+        self.handle = pulumi.Output.all(early, connectivity.api.endpoint).apply(
+            lambda known: {**known[0], "endpoint": known[1]}
         )
         scope = {
             "vpc_id": connectivity.network.vpc_id,
@@ -56,7 +58,7 @@ class Operations:
         }
         blocked = [connectivity.network, connectivity.firewall]
         return lifecycle.Sweep(
-            context.name("sweep"), self.handle, scope, context.child(depends_on=blocked)
+            context.name("sweep"), early, scope, context.child(depends_on=blocked)
         )
 
     def machine_tags(

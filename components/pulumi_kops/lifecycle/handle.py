@@ -25,10 +25,9 @@ def cluster_handle(
     region: str,
     account_id: pulumi.Input[str],
     bucket: pulumi.Input[str],
-    endpoint: pulumi.Input[str],
-    settings: Settings | None = None,
+    settings: Settings,
 ) -> pulumi.Output[dict[str, Any]]:
-    """A `ClusterHandle` as plain data, and a secret too."""
+    """A `ClusterHandle` as plain data, still without its endpoint. It is a secret too."""
     return _handle(
         ClusterHandle,
         parent,
@@ -36,8 +35,7 @@ def cluster_handle(
         region=region,
         account_id=account_id,
         bucket=bucket,
-        endpoint=endpoint,
-        settings=(settings or Settings()).model_dump(),
+        settings=settings.model_dump(),
     )
 
 

@@ -68,8 +68,10 @@ def announcements(olds: Mapping[str, Any], news: Mapping[str, Any]) -> Iterator[
             yield f"{name} may roll: its machines depend on values that are not known yet"
         elif parts := sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):
             fate = "will roll" if news[name]["rolls"] else "will be out of date, and is not rolled"
-            reasons = ", ".join(_change(part, old.get(part), new.get(part)) for part in parts)
-            yield f"{name} {fate}: {reasons}"
+            reasons = [_change(part, old.get(part), new.get(part)) for part in parts]
+            # The node config's parts last: they mostly follow from the others.
+            reasons.sort(key=lambda reason: reason.startswith("config."))
+            yield f"{name} {fate}: {', '.join(reasons)}"
 
 
 def _change(part: str, old: str | None, new: str | None) -> str:

@@ -72,7 +72,8 @@ class Settings(Stored):
     """What operations need of the spec and of the user's options. Times are in seconds."""
 
     kubernetes_version: str = ""
-    channel: str = "stable"
+    recommended_version: str | None = None
+    """The channel's advice, if it is newer."""
     groups: dict[str, GroupPolicy] = {}
     etcd: dict[str, EtcdLayout] = {}
     own_pod_network: bool = False
@@ -96,8 +97,8 @@ class ClusterHandle(AccountHandle):
     """All that an operation needs to find a cluster."""
 
     bucket: str
-    endpoint: str
-    """The API's URL, on a port that accepts client certificates."""
+    endpoint: str = ""
+    """The API's URL, on a port that accepts client certificates. The sweep has none."""
     settings: Settings = Settings()
     stack_credentials_expire: datetime | None = None
     """Not stored, but read from the stack's kubeconfig."""

@@ -39,9 +39,10 @@ def settings_of(spec: Spec, args: OperationsArgs) -> Settings:
     for switch in ("auto_roll", "delete_volumes"):
         if not isinstance(value := args.get(switch, False), bool):
             raise KopsError(f"operations: {switch!r} must be true or false, not {value!r}")
+    recommended = spec.channel.recommended_upgrade(spec.kubernetes_version)
     return Settings(
         kubernetes_version=str(spec.kubernetes_version),
-        channel=spec.cluster.spec.channel,
+        recommended_version=str(recommended) if recommended else None,
         groups={group.name: _policy(spec, group) for group in spec.groups()},
         etcd={
             etcd.name: EtcdLayout(

@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from pulumi_kops.ops.account import Account
+from pulumi_kops.ops.account import Account, ignoring
 
 _TYPES = ("A", "AAAA", "CNAME")
 
 
 def owned_records(aws: Account, zone: str, cluster: str) -> list[Any]:
     """The registry's own records come last, so that an interrupted sweep can go on."""
-    every = list(
-        aws.each("route53", "list_resource_record_sets", "ResourceRecordSets", HostedZoneId=zone)
-    )
+    every: list[Any] = []
+    with ignoring("NoSuchHostedZone"):
+        every += aws.each(
+            "route53", "list_resource_record_sets", "ResourceRecordSets", HostedZoneId=zone
+        )
     registry = [each for each in every if each["Type"] == "TXT" and _claims(each, cluster)]
     claimed = {(each["Name"], each.get("SetIdentifier")) for each in registry}
     owned = [

@@ -9,6 +9,13 @@ from pulumi_kops.ops.handle import ClusterHandle
 from pulumi_kops.ops.kubeconfig import credentials_expiry
 
 _SECRET_MARK = "4dabf18193072939515e22adb298388d"
+# An update that fails leaves a component's outputs old or absent, and that is just when `status`
+# is wanted. So the steps that come early in an update have the last word.
+_SOURCES = [
+    ("kops:index:Cluster", "outputs"),
+    ("pulumi-python:dynamic/kops:ControlPlaneRoll", "inputs"),
+    ("pulumi-python:dynamic/kops:Sweep", "inputs"),
+]
 
 
 def find_cluster(stack: str | None = None, name: str | None = None) -> ClusterHandle:
@@ -30,22 +37,15 @@ def find_cluster(stack: str | None = None, name: str | None = None) -> ClusterHa
 def clusters_in(exported: str) -> dict[str, ClusterHandle]:
     state = json.loads(exported, object_hook=_revealed)
     resources = state["deployment"].get("resources") or []
-    outputs = [r.get("outputs", {}) for r in resources if r["type"] == "kops:index:Cluster"]
-    # An update that fails leaves a component's outputs old or absent, and that is just when
-    # `status` is wanted. The sweep comes early in every update, so its copy wins.
-    sweeps = [r["inputs"] for r in resources if r["type"] == "pulumi-python:dynamic/kops:Sweep"]
-    expiries = {
-        each["handle"]["name"]: credentials_expiry(each["kubeconfig"])
-        for each in outputs
-        if each.get("handle") and each.get("kubeconfig")
-    }
-    return {
-        handle["name"]: ClusterHandle(
-            **handle, stack_credentials_expire=expiries.get(handle["name"])
-        )
-        for each in [*outputs, *sweeps]
-        if (handle := each.get("handle"))
-    }
+    found: dict[str, dict[str, Any]] = {}
+    for kind, side in _SOURCES:
+        for stored in (each.get(side, {}) for each in resources if each["type"] == kind):
+            if handle := stored.get("handle"):
+                fields = found.setdefault(handle["name"], {})
+                fields |= {key: value for key, value in handle.items() if value}
+                if kubeconfig := stored.get("kubeconfig"):
+                    fields["stack_credentials_expire"] = credentials_expiry(kubeconfig)
+    return {name: ClusterHandle(**fields) for name, fields in found.items() if "endpoint" in fields}
 
 
 def _export(stack: str | None) -> str:

@@ -95,8 +95,11 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, cluster: Connection) -> None:
-        self._cluster = cluster
+    def __init__(
+        self, cluster: Connection, groups: Mapping[str, GroupPolicy] | None = None
+    ) -> None:
+        """`groups` are by default the spec's."""
+        self._cluster, self._groups = cluster, groups or cluster.settings.groups
         self._templates: dict[tuple[str, str], dict[str, str]] = {}
         # AWS goes on describing a machine as it was for a while after a change.
         self.terminated: set[str] = set()
@@ -123,7 +126,7 @@ class Surveyor:
             nodes, api_error = {}, str(error)
         groups = {
             name: self._group(name, policy, described.get(name), instances.get(name, []), nodes)
-            for name, policy in sorted(cluster.settings.groups.items())
+            for name, policy in sorted(self._groups.items())
         }
         critical = [pod for pod in pods if pod["spec"].get("priorityClassName") in _CRITICAL]
         return Survey(groups, critical, api_error)

@@ -10,14 +10,16 @@ from botocore.exceptions import ClientError
 
 from pulumi_kops import layout
 from pulumi_kops.ops import inventory, records
-from pulumi_kops.ops.account import tags_of
+from pulumi_kops.ops.account import ignoring, tags_of
 from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.handle import Stored
 from pulumi_kops.ops.waiting import wait_until_none
 
 # How the load balancer controller and the VPC CNI say that a cluster owns something
 _CONTROLLER_TAGS = ("elbv2.k8s.aws/cluster", "cluster.k8s.amazonaws.com/name")
 _TAG_BATCH = 20
+_LASTING_REFUSALS = ("AccessDenied", "UnauthorizedOperation", "OperationNotPermitted")
 
 
 class SweepScope(Stored):
@@ -67,11 +69,18 @@ def _remove_all(cluster: Connection, goal: str, find: Callable[[], Iterator[Left
     asked: set[str] = set()
 
     def obstacles() -> list[str]:
+        with ignoring("LoadBalancerNotFound", "TargetGroupNotFound"):
+            return attempt()
+        return ["something was deleted while it was being listed"]
+
+    def attempt() -> list[str]:
         refused = {}
         for leftover in [each for each in find() if each.title not in asked]:
             try:
                 leftover.remove()
             except ClientError as error:
+                if error.response["Error"]["Code"] in _LASTING_REFUSALS:
+                    raise OperationError(f"cannot remove {leftover.title}: {error}") from error
                 refused[leftover.title] = str(error)
             else:
                 asked.add(leftover.title)
@@ -130,7 +139,8 @@ class _Finder:
         if not self._scope.pod_cidr:
             return
         pods = ipaddress.ip_network(self._scope.pod_cidr)
-        gone = {each["InstanceId"] for each in inventory.instances(self._aws, self._name, ["*"])}
+        ended = inventory.instances(self._aws, self._name, ["terminated"])
+        gone = {each["InstanceId"] for each in ended}
         for table in self._in_vpc("describe_route_tables", "RouteTables"):
             for route in table["Routes"] if self._ownership in tags_of(table) else []:
                 dead = route.get("State") == "blackhole" or route.get("InstanceId") in gone

@@ -1,6 +1,5 @@
 """What `pulumi up` does to the machines, before and after it installs the add-ons."""
 
-import dataclasses
 from collections.abc import Collection
 
 from semver import Version
@@ -39,10 +38,7 @@ def update_workers(cluster: Connection, *, automatic: bool) -> None:
 
 def vacate(cluster: Connection, groups: Collection[str]) -> None:
     """Drain the nodes of groups that the spec no longer has."""
-    policies = dict.fromkeys(groups, GroupPolicy(role="Node"))
-    settings = cluster.settings.model_copy(update={"groups": policies})
-    handle = cluster.handle.model_copy(update={"settings": settings})
-    survey = Surveyor(dataclasses.replace(cluster, handle=handle)).look()
+    survey = Surveyor(cluster, dict.fromkeys(groups, GroupPolicy(role="Node"))).look()
     if survey.api_error:
         raise OperationError(f"cannot drain {', '.join(groups)}: {survey.api_error}")
     machines = [machine for machine in survey.machines() if machine.node]

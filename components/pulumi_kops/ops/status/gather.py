@@ -1,6 +1,5 @@
 """Puts the status report together."""
 
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 
@@ -14,7 +13,8 @@ from pulumi_kops.ops.stack import find_cluster
 from pulumi_kops.ops.status import conditions, model
 from pulumi_kops.ops.status.conditions import Finding, finding
 from pulumi_kops.ops.survey import SERVER_ROLES, Group, Machine, Survey, Surveyor
-from pulumi_kops.spec.versions import NEWEST, parse_version, release_of
+from pulumi_kops.spec.channels import Channel, upgrade_notes
+from pulumi_kops.spec.versions import parse_version
 
 _STACK_CERTIFICATE = "the stack's kubeconfig"
 _EXPIRY_NOTICE = timedelta(days=30)
@@ -58,20 +58,17 @@ def observe(cluster: Connection) -> model.ClusterStatus:
         etcd_clusters=etcd,
         api_ingress=[] if targets is None else [model.ApiIngress(hostname=host)],
         certificates=expiries,
-        upgrade_advice=list(upgrade_advice(settings, now.date())),
+        upgrade_advice=_advice(settings, now.date()),
     )
 
 
-def upgrade_advice(settings: Settings, today: date) -> Iterator[str]:
-    if settings.channel == "none":
-        return
+def _advice(settings: Settings, today: date) -> list[str]:
+    """The spec's channel may be a file that is not here, so its word was kept."""
+    kept = [
+        {"recommendedVersion": version} for version in [settings.recommended_version] if version
+    ]
     version = parse_version(settings.kubernetes_version)
-    release = release_of(version)
-    if version < parse_version(release.kubernetes):
-        yield f"Kubernetes {release.kubernetes} is recommended over {version}"
-    if today > release.end_of_support:
-        onward = f"; upgrade to 1.{version.minor + 1}" if release != NEWEST else ""
-        yield f"support for 1.{version.minor} ended on {release.end_of_support}{onward}"
+    return list(upgrade_notes(Channel(kubernetes_versions=kept), version, today))
 
 
 def _group(group: Group) -> model.GroupStatus:

@@ -1,0 +1,194 @@
+"""One cluster's later life on the real engine: an upgrade, refused changes, and its end.
+
+The tests share the cluster, and run in the order written.
+"""
+
+import base64
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pulumi_kops import layout
+from pulumi_kops.sandbox.session import open_sandbox
+from tests.engine.harness import ROOT, Stack
+from tests.engine.survey import survey, tags_of
+from tests.ops.authority import authority
+from tests.ops.leftovers import plant, remaining
+
+pytestmark = pytest.mark.engine
+
+REGION, NAME = "us-east-1", "dev.example.com"
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("day-two")
+    program = Path(__file__).with_name("programs") / "day_two.py"
+    with open_sandbox() as sandbox:
+        made = Stack.of_program(sandbox, folder, program)
+        write_spec(made, kubernetesVersion="1.33.5")
+        made.up()
+        yield made
+
+
+def write_spec(stack, *documents, name=NAME, **settings):
+    cluster, *groups = yaml.safe_load_all((ROOT / "stacks/dev.yaml").read_text())
+    cluster["metadata"]["name"] = name
+    cluster["spec"] |= settings
+    (stack.project / "spec.yaml").write_text(yaml.safe_dump_all([cluster, *groups, *documents]))
+
+
+def command(stack, *arguments):
+    return subprocess.run(
+        [Path(sys.executable).with_name("pulumi-kops"), *arguments, f"--stack={stack.name}"],
+        cwd=stack.project,
+        env=stack.sandbox.environment,
+        capture_output=True,
+        text=True,
+    )
+
+
+def account(stack):
+    return survey(stack.sandbox, REGION)
+
+
+def test_one_update_backs_up_and_replaces_every_machine_control_plane_first(stack):
+    before = {each["InstanceId"] for each in account(stack)["instances"]}
+    write_spec(stack, kubernetesVersion="1.34.3")
+
+    said = stack.pulumi("up", "--yes", "--skip-preview")
+
+    report = command(stack, "status", "--json")
+    status = json.loads(report.stdout)
+    landmarks = [
+        "control-plane-a will roll: kubernetesVersion 1.33.5 -> 1.34.3",
+        "backing up etcd",
+        "day-two-control-plane-roll updated",
+        "day-two-nodes-template updating",
+        "nodes will roll",
+    ]
+    assert sorted(landmarks, key=said.index) == landmarks
+    assert report.returncode == 0
+    assert [each["kubeletVersion"] for each in status["machines"]] == ["v1.34.3"] * 3
+    assert before.isdisjoint(each["InstanceId"] for each in account(stack)["instances"])
+    assert status["etcdClusters"][0]["lastBackup"]
+    assert "the stack's kubeconfig" in [each["name"] for each in status["certificates"]]
+
+
+def test_the_kubeconfig_command_gives_working_credentials(stack):
+    nodes = stack.kubectl(command(stack, "kubeconfig").stdout, "get", "nodes")
+
+    assert len(nodes["items"]) == 3
+
+
+def test_a_corrupt_snapshot_is_refused(stack):
+    s3, bucket = stack.sandbox.cloud.client("s3"), stack.outputs()["bucket"]
+    [stored] = s3.list_objects_v2(Bucket=bucket, Prefix="backups/main/")["Contents"]
+    snapshot = bytearray(s3.get_object(Bucket=bucket, Key=stored["Key"])["Body"].read())
+    snapshot[len(snapshot) // 2] ^= 1
+    s3.put_object(Bucket=bucket, Key=stored["Key"], Body=bytes(snapshot))
+
+    refused = command(stack, "etcd", "restore", "latest", "--yes")
+
+    assert refused.returncode == 1
+    assert "is damaged" in refused.stderr
+    assert "Contents" not in s3.list_objects_v2(Bucket=bucket, Prefix="state/restore")
+
+
+def keyset():
+    public, private = (base64.b64encode(pem.encode()).decode() for pem in authority())
+    return {
+        "apiVersion": "kops.k8s.io/v1alpha2",
+        "kind": "Keyset",
+        "metadata": {"name": "kubernetes-ca"},
+        "spec": {"keys": [{"id": "1", "publicMaterial": public, "privateMaterial": private}]},
+    }
+
+
+def members(**changes):
+    plain = {"name": "a", "instanceGroup": "control-plane-a"}
+    return [{"name": etcd, "etcdMembers": [plain | each]} for etcd, each in changes.items()]
+
+
+@pytest.mark.parametrize(
+    ("documents", "changes", "complaints"),
+    [
+        ([], {"name": "other.example.com"}, ["metadata.name"]),
+        (
+            [keyset()],
+            {"serviceClusterIPRange": "100.72.0.0/13", "podCIDR": "100.112.0.0/12"},
+            ["the cluster's CA", "spec.serviceClusterIPRange", "spec.podCIDR"],
+        ),
+        (
+            [],
+            {
+                "kubernetesVersion": "1.36.0",
+                "etcdClusters": members(main={"name": "z"}, events={"name": "z"}),
+            },
+            ["skips a minor version", "would be dropped"],
+        ),
+        (
+            [],
+            {
+                "kubernetesVersion": "1.33.5",
+                "subnets": [{"name": "us-east-1a", "zone": "us-east-1b", "type": "Public"}],
+                "etcdClusters": members(main={"volumeSize": 10}, events={}),
+            },
+            ["is a downgrade", "cannot move from us-east-1a", "cannot shrink"],
+        ),
+    ],
+)
+def test_a_breaking_change_is_refused_and_alters_nothing_even_without_a_preview(
+    stack, documents, changes, complaints
+):
+    before = account(stack)
+    write_spec(stack, *documents, **{"kubernetesVersion": "1.34.3", **changes})
+
+    said = stack.pulumi("up", "--yes", "--skip-preview", fails=True)
+
+    assert [each for each in complaints if each not in said] == []
+    assert "Traceback" not in said
+    assert " updated" not in said
+    assert account(stack) == before
+
+
+def test_destroy_needs_no_api_and_leaves_only_what_is_not_the_clusters(stack):
+    client = partial(stack.sandbox.cloud.client, region=REGION)
+    built = account(stack)
+    [subnet] = built["subnets"]
+    [other] = client("ec2").describe_subnets(
+        Filters=[
+            {"Name": "default-for-az", "Values": ["true"]},
+            {"Name": "availability-zone", "Values": ["us-east-1a"]},
+        ]
+    )["Subnets"]
+    ownership = layout.OWNERSHIP_TAG_PREFIX
+    ours = plant(client, subnet["VpcId"], subnet["SubnetId"], "ours", {ownership + NAME: "owned"})
+    strangers = [
+        plant(client, other["VpcId"], other["SubnetId"], label, tags)
+        for label, tags in [("second", {f"{ownership}second": "owned"}), ("untagged", {})]
+    ]
+    for group in built["groups"]:
+        if "control-plane" in tags_of(group)[layout.GROUP_TAG]:
+            client("autoscaling").update_auto_scaling_group(
+                AutoScalingGroupName=group["AutoScalingGroupName"], MinSize=0, DesiredCapacity=0
+            )
+
+    said = stack.pulumi("destroy", "--yes", "--skip-preview")
+
+    left = account(stack)
+    assert remaining(client, ours) == {"volume"}
+    assert f"keeping volume {ours['volume']}" in said
+    assert [remaining(client, each) for each in strangers] == [set(ours)] * 2
+    assert {kind: len(found) for kind, found in left.items() if found} == {
+        "interfaces": 2,
+        "firewalls": 2,
+        "volumes": 3,
+        "balancers": 2,
+        "target_groups": 2,
+    }

@@ -1,0 +1,250 @@
+"""Answers botocore's real clients from a World, so their checks and paginators still run."""
+
+import functools
+import hashlib
+import io
+from datetime import timedelta
+from email.utils import format_datetime
+from types import SimpleNamespace
+
+import botocore.session
+from botocore import xform_name
+
+from pulumi_kops import layout
+from pulumi_kops.agent import protocol, records
+from pulumi_kops.ops.account import Account
+
+PAGE = 1000
+
+
+class Refusal(Exception):
+    pass
+
+
+_session = functools.cache(botocore.session.Session)
+
+
+@functools.cache
+def _client(service):
+    """Shared by all worlds, since making one takes longer than most tests."""
+
+    def remember(params, context, **_):
+        context["given"] = dict(params)
+
+    client = _session().create_client(service, "us-east-1")
+    client.meta.events.register("provide-client-params", remember)
+    client.meta.events.register("before-call", lambda **call: client.fake.answer(**call))
+    return client
+
+
+def tag_list(tags):
+    return [{"Key": key, "Value": value} for key, value in tags.items()]
+
+
+def snapshot_bytes(content=b"objects"):
+    return content + hashlib.sha256(content).digest()
+
+
+class FakeAws(Account):
+    def __init__(self, world):
+        self.world, self.objects, self.page = world, {}, PAGE
+        self.restore_answer, self.restored, self.answers_backups = "done", None, True
+
+    def client(self, service):
+        _client(service).fake = self
+        return _client(service)
+
+    def answer(self, model, context, **_):
+        self.world.calls[model.name] += 1
+        try:
+            answer = getattr(self, xform_name(model.name))(**context["given"])
+        except Refusal as error:
+            return SimpleNamespace(status_code=400), {"Error": {"Code": str(error)}}
+        return SimpleNamespace(status_code=200, raw=None), answer or {}
+
+    # Auto Scaling
+
+    def describe_auto_scaling_groups(self, **_):
+        return {"AutoScalingGroups": [self._group(group) for group in self.world.groups.values()]}
+
+    def _group(self, group):
+        members = [i for i in self.world.of(group.name) if i.stage == "InService"]
+        return {
+            "AutoScalingGroupName": group.name,
+            "DesiredCapacity": group.size,
+            "LaunchTemplate": {
+                "LaunchTemplateId": group.name,
+                "Version": str(len(group.templates)),
+            },
+            "Instances": [{"InstanceId": i.id, "LifecycleState": i.stage} for i in members],
+            "Tags": tag_list({layout.GROUP_TAG: group.name}),
+            **group.extra,
+        }
+
+    def describe_warm_pool(self, AutoScalingGroupName):
+        warm = [i for i in self.world.of(AutoScalingGroupName) if i.stage.startswith("Warm")]
+        return {"Instances": [{"InstanceId": each.id} for each in warm]}
+
+    def describe_scaling_activities(self, AutoScalingGroupName, **_):
+        error = self.world.groups[AutoScalingGroupName].launch_error
+        return {"Activities": [{"StatusCode": "Failed", "StatusMessage": error}] if error else []}
+
+    def detach_instances(self, InstanceIds, ShouldDecrementDesiredCapacity, **_):
+        assert not ShouldDecrementDesiredCapacity
+        if len(InstanceIds) > 20:
+            raise Refusal("ValidationError")
+        for id_ in InstanceIds:
+            self.world.change("detach", id_)
+            self.world.instances[id_].stage = "Detached"
+
+    def terminate_instance_in_auto_scaling_group(self, InstanceId, ShouldDecrementDesiredCapacity):
+        assert not ShouldDecrementDesiredCapacity
+        if getattr(self.world.instances.get(InstanceId), "stage", None) != "InService":
+            raise Refusal("ValidationError")
+        self.terminate_instances([InstanceId])
+
+    # EC2
+
+    def terminate_instances(self, InstanceIds):
+        for id_ in InstanceIds:
+            self.world.change("terminate", id_)
+            self.world.terminate(id_)
+
+    def create_tags(self, Resources, Tags):
+        for id_ in Resources:
+            self.world.change("tag", id_)
+            self.world.instances[id_].tags |= {tag["Key"]: tag["Value"] for tag in Tags}
+
+    def describe_instances(self, NextToken="0", **_):
+        every, start = list(self.world.instances.values()), int(NextToken)
+        page = [self._instance(each) for each in every[start : start + self.page]]
+        more = {"NextToken": str(start + self.page)} if start + self.page < len(every) else {}
+        return {"Reservations": [{"Instances": page}], **more}
+
+    def _instance(self, each):
+        tags = {
+            layout.GROUP_TAG: each.group.name,
+            layout.ROLE_TAG_PREFIX + layout.ROLE_SLUGS[each.group.policy.role]: "1",
+            **self._template_tags(each.template),
+            **each.tags,
+        }
+        return {
+            "InstanceId": each.id,
+            "LaunchTime": self.world.at(each.launched),
+            "State": {"Name": "running"},
+            "Placement": {"AvailabilityZone": "us-east-1a"},
+            "PrivateIpAddress": "172.20.0.9",
+            "PublicDnsName": "",
+            "Tags": tag_list(tags),
+        }
+
+    def _template_tags(self, template):
+        return {layout.REVISION_TAG: template.revision, layout.VERSION_TAG: template.version}
+
+    def describe_launch_template_versions(self, LaunchTemplateId, Versions):
+        template = self.world.groups[LaunchTemplateId].templates[int(Versions[0]) - 1]
+        tags = {"ResourceType": "instance", "Tags": tag_list(self._template_tags(template))}
+        return {"LaunchTemplateVersions": [{"LaunchTemplateData": {"TagSpecifications": [tags]}}]}
+
+    def describe_volumes(self, **_):
+        volumes = [
+            {
+                "VolumeId": f"vol-{etcd}-{name[-1]}",
+                "AvailabilityZone": f"us-east-1{name[-1]}",
+                "Size": 20,
+                "Tags": tag_list({layout.ETCD_TAG_PREFIX + etcd: f"{name[-1]}/a,b,c"}),
+            }
+            for name in self.world.groups
+            for etcd in ("main", "events")
+            if name.startswith("control-plane")
+        ]
+        return {"Volumes": volumes}
+
+    def get_console_output(self, InstanceId):
+        return {}
+
+    def describe_target_health(self, TargetGroupArn):
+        working = [each for each in self.world.of("control-plane") if each.works]
+        healthy = [{"Target": {"Id": i.id}, "TargetHealth": {"State": "healthy"}} for i in working]
+        return {"TargetHealthDescriptions": healthy}
+
+    # CloudWatch Logs
+
+    def get_log_events(self, logStreamName, **_):
+        each = self.world.instances[logStreamName]
+        if not each.up or each.template.fault == "silent":
+            raise Refusal("ResourceNotFoundException")
+        last = {
+            "fatal": "FATAL download: kubelet has the wrong checksum",
+            "stuck": "ERROR join: connection refused",
+        }.get(each.template.fault, "DONE boot: took 40 s")
+        return {"events": [{"message": line} for line in ("START boot: started", last)]}
+
+    # S3, and the agents behind it
+
+    def get_object(self, Key, **_):
+        written = self.world.now
+        if Key.startswith(protocol.REPORTS_PREFIX):
+            body, written = self._report(Key)
+        elif (body := self.objects.get(Key)) is None:
+            raise Refusal("NoSuchKey")
+        date = format_datetime(self.world.at(self.world.now), usegmt=True)
+        return {
+            "Body": io.BytesIO(body),
+            "ETag": hashlib.md5(body).hexdigest(),
+            "LastModified": self.world.at(written) - timedelta(seconds=1),
+            "ResponseMetadata": {"HTTPHeaders": {"date": date}},
+        }
+
+    def list_objects_v2(self, Prefix, **_):
+        found = [(key, body) for key, body in self.objects.items() if key.startswith(Prefix)]
+        return {"Contents": [{"Key": key, "Size": len(body)} for key, body in found]}
+
+    def put_object(self, Key, Body, **_):
+        self.objects[Key] = Body.encode()
+        if Key == protocol.BACKUP_KEY and self.answers_backups:
+            label = records.loads(protocol.BackupRequest, Body).id
+            self.world.change("back up", label)
+            for etcd in ("main", "events"):
+                self.store_snapshot(etcd, label)
+        if Key == protocol.RESTORE_KEY and '"requested"' in Body and self.restore_answer:
+            self.restored = records.loads(protocol.RestoreRequest, Body)
+            self.objects[Key] = Body.replace("requested", self.restore_answer).encode()
+
+    def store_snapshot(self, etcd="main", label="scheduled", version="1.33.5", age=0, body=None):
+        taken = int(self.world.started.timestamp() - age)
+        name = protocol.Snapshot(taken, label, version, "3.5.31").name
+        self.objects[f"{layout.BACKUPS_PREFIX}{etcd}/{name}"] = body or snapshot_bytes()
+        return name.removesuffix(".db")
+
+    def _report(self, key):
+        world = self.world
+        planes = [each for each in world.of("control-plane") if each.up]
+        own = next((i for i in planes if key == protocol.report_key(i.group.name)), None)
+        if not own or own.template.fault == "silent":
+            raise Refusal("NoSuchKey")
+        if own.hung_since is not None:
+            return self.objects[key], own.hung_since
+        serving = world.has_quorum and own.works
+        working = {each.group.name for each in planes if each.works and world.has_quorum}
+        members = [name for name in world.groups if name.startswith("control-plane")]
+        health = tuple(protocol.MemberHealth(name[-1], name in working) for name in members)
+        restore = self.restored and self.restored.id
+        etcd = protocol.EtcdReport(own.group.name[-1], "vol", health if serving else (), restore)
+        wake = self.objects.get(protocol.WAKE_KEY)
+        report = protocol.Report(
+            own.id,
+            own.template.version,
+            serving,
+            {"main": etcd, "events": etcd},
+            {"apiserver.crt": int(world.at(200 * 86400).timestamp())},
+            {} if self.answers_backups else {"backup/main": "the store denies access"},
+            wake and records.loads(protocol.Wake, wake).id,
+        )
+        self.objects[key] = records.dumps(report).encode()
+        return self.objects[key], world.now
+
+    def hang(self, instance):
+        """Its last report stays in the bucket."""
+        self._report(protocol.report_key(instance.group.name))
+        instance.hung_since = self.world.now

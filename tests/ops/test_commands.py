@@ -1,0 +1,98 @@
+"""The commands, from a stack's exported state to their output."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from typer.testing import CliRunner
+
+from pulumi_kops.cli import app
+from pulumi_kops.ops import connection, stack
+from pulumi_kops.ops.errors import OperationError
+from pulumi_kops.ops.kubeconfig import credentials_expiry
+from tests.ops.authority import with_keys
+from tests.ops.world import World
+
+
+def exported(*handles, kind="kops:index:Cluster", side="outputs"):
+    mark = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
+    secrets = (mark | {"plaintext": each.model_dump_json(exclude_none=True)} for each in handles)
+    resources = [{"type": kind, side: {"handle": secret}} for secret in secrets]
+    return json.dumps({"deployment": {"resources": resources}})
+
+
+@pytest.fixture
+def world(monkeypatch):
+    made = with_keys(World(1, 2))
+    monkeypatch.setattr(stack, "_export", lambda _: exported(made.connect().handle))
+
+    def connect(handle, say):
+        living = made.connect()
+        living.handle, living.say = handle, say
+        return living
+
+    monkeypatch.setattr(connection, "Connection", connect)
+    return made
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False, **options)
+
+
+def test_a_cluster_is_found_even_if_its_first_update_failed(world, monkeypatch):
+    handle = world.connect().handle
+    state = exported(handle, kind="pulumi-python:dynamic/kops:ControlPlaneRoll", side="inputs")
+    monkeypatch.setattr(stack, "_export", lambda _: state)
+
+    assert stack.find_cluster() == handle
+
+
+def test_among_several_clusters_one_must_be_named(world, monkeypatch):
+    blue, green = (world.connect().handle.model_copy(update={"name": n}) for n in ("blue", "green"))
+    monkeypatch.setattr(stack, "_export", lambda _: exported(blue, green))
+
+    assert stack.find_cluster(name="green") == green
+    with pytest.raises(OperationError, match=r"several clusters.* one of blue, green"):
+        stack.find_cluster()
+
+
+@pytest.mark.parametrize(("flags", "hours"), [((), 18), (("--hours", "2"), 2)])
+def test_kubeconfig_is_short_lived(world, flags, hours):
+    left = credentials_expiry(run("kubeconfig", *flags).stdout) - datetime.now(UTC)
+
+    assert timedelta(hours=hours, minutes=-1) < left <= timedelta(hours=hours)
+
+
+def test_status_exits_1_until_the_cluster_is_healthy_and_can_wait_for_that(world):
+    world.groups["nodes"].size += 1
+
+    ill, waited = run("status"), run("status", "--wait", "--json")
+
+    assert ill.exit_code == 1
+    assert "Problem: nodes has 2 of 3 machines running" in ill.stdout
+    assert waited.exit_code == 0
+    assert [each["upToDate"] for each in json.loads(waited.stdout)["machines"]] == [True] * 4
+
+
+def test_a_dry_run_lists_the_machines_and_only_a_real_one_replaces_them(world):
+    stale = [each.id for each in world.of("nodes")]
+    world.update("nodes")
+
+    listed = run("roll", "--dry-run").stdout
+    assert world.changes == []
+    rolled = run("roll", "--group", "nodes")
+
+    assert [line.split()[0] for line in listed.splitlines()[1:]] == stale
+    assert sorted(world.done("terminate")) == stale
+    assert f"terminating {stale[0]} (nodes)" in rolled.stderr
+
+
+@pytest.mark.parametrize(("typed", "restored"), [("y\n", True), ("n\n", False), ("", False)])
+def test_a_backup_is_listed_and_is_restored_only_after_a_yes(world, typed, restored):
+    name = run("etcd", "backup").stdout.strip()
+    listed = json.loads(run("etcd", "list", "--json").stdout)
+
+    result = run("etcd", "restore", name, input=typed)
+
+    assert [each["name"] for each in listed] == [name]
+    assert (result.exit_code == 0, bool(world.aws.restored)) == (restored, restored)

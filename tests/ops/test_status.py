@@ -1,0 +1,152 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from pulumi_kops.ops.status import observe
+from pulumi_kops.ops.status.cluster_operator import as_cluster_operator
+from tests.ops.authority import with_keys
+from tests.ops.world import World
+
+
+@pytest.fixture
+def world():
+    made = with_keys(World())
+    made.groups["control-plane-a"].extra = {"TargetGroupARNs": ["api"]}
+    return made
+
+
+def untrue(status):
+    return {
+        each.type: (each.status, each.reason) for each in status.conditions if each.status != "True"
+    }
+
+
+def test_a_healthy_cluster_is_reported_with_its_parts(world):
+    world.aws.store_snapshot(age=60)
+
+    status = observe(world.connect())
+
+    assert status.healthy
+    assert untrue(status) == {}
+    assert [each.id for each in status.machines] == list(world.instances)
+    assert [m.volume_id for m in status.etcd_clusters[0].etcd_members] == [
+        f"vol-main-{member}" for member in "abc"
+    ]
+    assert status.etcd_clusters[0].last_backup == world.at(-60).replace(microsecond=0)
+    assert [each.hostname for each in status.api_ingress] == ["api.test.example.com"]
+    assert status.certificates[0].name.startswith("apiserver.crt on i-")
+
+
+def test_stale_machines_are_shown_but_are_not_ill(world):
+    world.update("nodes")
+
+    status = observe(world.connect())
+
+    assert status.healthy
+    assert untrue(status) == {"UpToDate": ("False", "MachineStale")}
+    assert {each.group for each in status.machines if not each.up_to_date} == {"nodes"}
+
+
+def test_what_only_the_api_knows_is_unknown_while_it_does_not_answer(world):
+    world.reachable = False
+
+    status = observe(world.connect())
+
+    assert not status.healthy
+    assert untrue(status) == {
+        "Ready": ("False", "ApiUnreachable"),
+        "ControlPlaneInstalled": ("False", "ApiUnreachable"),
+        "ComponentsInstalled": ("Unknown", "ApiUnreachable"),
+        "NodeConfigInstalled": ("Unknown", "ApiUnreachable"),
+    }
+    assert {each.ready for each in status.machines} == {None}
+
+
+def test_a_member_whose_machine_has_fallen_silent_is_unhealthy_whatever_it_last_said(world):
+    world.aws.hang(world.of("control-plane-b")[0])
+
+    status = observe(world.connect())
+
+    assert [member.healthy for member in status.etcd_clusters[0].etcd_members] == [
+        True,
+        False,
+        True,
+    ]
+    assert not status.healthy
+
+
+def test_an_overdue_backup_is_unhealthy(world):
+    world.aws.store_snapshot(age=3 * 3600)
+
+    status = observe(world.connect())
+
+    assert untrue(status) == {"BackupsCurrent": ("False", "BackupOverdue")}
+    assert not status.healthy
+
+
+def test_the_stacks_own_credentials_do_not_expire_unnoticed(world):
+    cluster = world.connect()
+    soon = datetime.now(UTC) + timedelta(days=20)
+    cluster.handle = cluster.handle.model_copy(update={"stack_credentials_expire": soon})
+
+    status = observe(cluster)
+
+    [condition] = [each for each in status.conditions if each.status != "True"]
+    assert not status.healthy
+    assert "the stack's kubeconfig" in condition.message
+    assert "`pulumi up` renews it" in condition.message
+
+
+def test_a_transition_time_moves_only_with_its_status(world):
+    observe(world.connect())
+    long_ago = datetime(2020, 1, 1, tzinfo=UTC)
+    stored = json.loads(world.aws.objects["state/conditions.json"])
+    aged = {
+        kind: each | {"lastTransitionTime": long_ago.isoformat()} for kind, each in stored.items()
+    }
+    world.aws.objects["state/conditions.json"] = json.dumps(aged).encode()
+    world.update("nodes")
+
+    conditions = observe(world.connect()).conditions
+
+    assert [each.type for each in conditions if each.last_transition_time != long_ago] == [
+        "UpToDate"
+    ]
+
+
+def test_the_cluster_operator_shapes_have_upstreams_keys(world):
+    deployment, plane, *_, worker = as_cluster_operator(observe(world.connect()))["items"]
+
+    assert deployment["status"]["machineSetCount"] == 2
+    assert deployment["status"]["masterMachineSetName"] == "test.example.com-master"
+    assert deployment["status"]["ready"] is True
+    assert set(deployment["status"]["conditions"][0]) == {
+        *("type", "status", "reason", "message", "lastProbeTime", "lastTransitionTime")
+    }
+    assert (worker["instanceState"], worker["privateIP"]) == ("running", "172.20.0.9")
+    assert (worker["publicDNS"], worker["lastELBSync"]) == (None, None)
+    assert plane["lastELBSync"]
+
+
+def test_a_cluster_operator_condition_appears_only_once_it_has_been_true(world):
+    def conditions():
+        [deployment, *_] = as_cluster_operator(observe(world.connect()))["items"]
+        return {
+            c["type"]: c["status"]
+            for c in deployment["status"]["conditions"]
+            if "Node" in c["type"]
+        }
+
+    world.groups["nodes"].size += 1
+    assert conditions() == {"NodeConfigInstalling": "True"}
+    world.settle()
+    assert conditions() == {"NodeConfigInstalled": "True"}
+    world.groups["nodes"].size += 1
+    assert conditions() == {"NodeConfigInstalled": "False"}
+
+
+def test_the_channels_advice_is_passed_on():
+    world = with_keys(World(settings={"recommended_version": "1.33.13"}))
+
+    assert "1.33.13 is recommended" in observe(world.connect()).upgrade_advice[0]
