@@ -95,7 +95,8 @@ class Balancer:
                 "unhealthy_threshold": 2,
             },
             tags=owned(args, title) | self._purpose,
-            opts=child_of(self._parent),
+            # The provider deletes first whatever has an explicit name, even a new one.
+            opts=child_of(self._parent, delete_before_replace=False),
         )
         listener = aws.lb.Listener(
             f"{self._name}-{port}",

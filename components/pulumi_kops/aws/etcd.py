@@ -7,6 +7,7 @@ import pulumi
 import pulumi_aws as aws
 
 from pulumi_kops import layout
+from pulumi_kops.aws import lookups
 from pulumi_kops.aws.tags import OwnedArgs, owned, role_tags
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
@@ -39,15 +40,21 @@ class EtcdMember(Component):
             size=disk.size,
             iops=disk.iops,
             throughput=disk.throughput,
-            encrypted=disk.encrypted,
-            kms_key_id=disk.key,
+            # An account may encrypt every volume; `False` would then replace it on each update.
+            encrypted=disk.encrypted or None,
+            kms_key_id=lookups.key_arn(self, disk.key),
             tags={
                 **owned(args, f"{member.name}.etcd-{etcd}.{args['cluster_name']}"),
                 **role_tags("ControlPlane"),
                 layout.ETCD_TAG_PREFIX + etcd: f"{member.name}/{','.join(sorted(args['members']))}",
                 layout.GROUP_TAG: member.instance_group,
             },
-            opts=child_of(self, protect=args.get("protect_data", True) or None),
+            opts=child_of(
+                self,
+                protect=args.get("protect_data", True) or None,
+                # EC2 reports the key behind an alias, which the provider takes for another key.
+                ignore_changes=["kmsKeyId"] if "alias/" in (disk.key or "") else None,
+            ),
         ).id
         self.register_outputs({"volume_id": self.volume_id})
 

@@ -121,8 +121,11 @@ class InstanceGroup(Component):
             if profile is None
             else aws.ec2.LaunchTemplateIamInstanceProfileArgs(arn=profile),
             block_device_mappings=[
-                _device(root_device, spec.root_disk, delete=True),
-                *(_device(v.device, v.disk, delete=v.delete_on_termination) for v in spec.volumes),
+                _device(self, root_device, spec.root_disk, delete=True),
+                *(
+                    _device(self, each.device, each.disk, delete=each.delete_on_termination)
+                    for each in spec.volumes
+                ),
             ],
             ebs_optimized=_word(spec.root_volume_optimization),
             network_interfaces=[interface],
@@ -246,7 +249,7 @@ def _tags(args: InstanceGroupArgs, title: str) -> Tags:
 
 
 def _device(
-    name: pulumi.Input[str], disk: Disk, *, delete: bool
+    group: InstanceGroup, name: pulumi.Input[str], disk: Disk, *, delete: bool
 ) -> aws.ec2.LaunchTemplateBlockDeviceMappingArgs:
     return aws.ec2.LaunchTemplateBlockDeviceMappingArgs(
         device_name=name,
@@ -256,7 +259,7 @@ def _device(
             iops=disk.iops,
             throughput=disk.throughput,
             encrypted=_word(disk.encrypted),
-            kms_key_id=disk.key,
+            kms_key_id=lookups.key_arn(group, disk.key),
             delete_on_termination=_word(delete),
         ),
     )

@@ -48,6 +48,16 @@ def account_id(opts: pulumi.InvokeOptions) -> pulumi.Output[str]:
     return aws.get_caller_identity_output(opts=opts).account_id
 
 
+def key_arn(parent: pulumi.Resource, key: str | None) -> pulumi.Input[str] | None:
+    """EC2 also takes a KMS key's id or alias, but the provider takes only an ARN."""
+    if key is None or key.startswith("arn:"):
+        return key
+    resource = key if key.startswith("alias/") else f"key/{key}"
+    return pulumi.Output.format(
+        "arn:{}:kms:{}:{}:{}", partition(parent), region(parent), account_id(parent), resource
+    )
+
+
 @_once_per_provider
 def image(
     opts: pulumi.InvokeOptions, reference: str, partition: str

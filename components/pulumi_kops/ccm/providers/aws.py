@@ -75,9 +75,12 @@ class Aws(CloudProvider):
         }
 
     def config_maps(self, context: Context) -> Mapping[str, Text]:
+        cluster = self.cluster_id or context.cluster_name
         keys = {
             "Region": self.region,
-            "KubernetesClusterID": self.cluster_id or context.cluster_name,
+            "KubernetesClusterID": cluster,
+            # Only with this does it put the tag KubernetesCluster, which IAM policies ask for.
+            "KubernetesClusterTag": cluster,
             "VPC": self.vpc_id,
             "SubnetID": self.subnet_id,
             "RouteTableID": self.route_table_id,
