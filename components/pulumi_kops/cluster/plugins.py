@@ -59,7 +59,9 @@ class PluginResources:
         additions = self._extension.groups.get(group)
         if additions is None:
             return pulumi.Output.from_input(None).apply(lambda _: Contributions())
-        needed = {name: _picked(self._facts[name], need) for name, need in additions.needs.items()}
+        needed: Any = {
+            name: _picked(self._facts[name], need) for name, need in additions.needs.items()
+        }
         return pulumi.Output.from_input(needed).apply(additions.contributions)
 
     def needed_by(self, group: str) -> list[pulumi.Resource]:
@@ -93,7 +95,7 @@ class PluginResources:
         arns = [self._roles[r].role_arn for r in ("ControlPlane", "Node") if r in self._roles]
         known = {
             facts.API_HOST: self._connectivity.api.endpoint.apply(_host),
-            facts.ROLE_ARNS: pulumi.Output.from_input(arns).apply(" ".join),
+            facts.ROLE_ARNS: pulumi.Output.all(*arns).apply(" ".join),
         }
         cluster_ca = {
             facts.credential(facts.CLUSTER_CA): authorities.ca_certificate,

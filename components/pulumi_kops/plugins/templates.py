@@ -145,10 +145,14 @@ class Renderer:
             nesting -= 1
             return text
 
-        own = {"readFile": read, "insertTemplateFile": insert, "execTemplate": execute}
+        own: dict[str, Callable[..., object]] = {
+            "readFile": read,
+            "insertTemplateFile": insert,
+            "execTemplate": execute,
+        }
         template = Template(
             source,
-            functions=functions() | own,  # type: ignore[operator]
+            functions=functions() | own,
             missing_key="error",
             budget=ExecutionBudget(sources.MAX_BYTES, MAX_STEPS, MAX_DEPTH, MAX_STEPS),
         )

@@ -1,0 +1,3 @@
+kind: StackConfig
+config:
+  plugins: ../tests/machines/plugins
