@@ -49,7 +49,13 @@ def check_args(name: str, shape: Any, args: Mapping[str, object]) -> None:
 @functools.cache
 def _takes_outputs(shape: Any) -> dict[str, bool]:
     hints = typing.get_type_hints(shape, localns={"Output": pulumi.Output, "T": Any})
-    return {key: "Output" in str(hint) for key, hint in hints.items()}
+    return {key: _admits_output(hint) for key, hint in hints.items()}
+
+
+def _admits_output(hint: Any) -> bool:
+    if typing.is_typeddict(hint):
+        return any(_takes_outputs(hint).values())
+    return "Output" in str(hint) or any(map(_admits_output, typing.get_args(hint)))
 
 
 def _holds_output(value: object) -> bool:

@@ -61,3 +61,22 @@ def test_bastions_sit_behind_a_load_balancer_of_their_own():
         targets.outputs["arn"]
     ]
     assert declared.one("Record", "prod-ssh-record-a")["name"] == "bastion.prod.example.com"
+
+
+def test_a_cluster_in_existing_subnets_makes_no_network_of_its_own():
+    subnet = {"name": "us-east-1a", "zone": "us-east-1a", "type": "Public", "id": "subnet-1"}
+
+    declared = planned(networkID="vpc-1", subnets=[subnet])
+
+    in_network = [each for each in declared if each.name.startswith("dev-network-")]
+    assert {each.type for each in in_network} == {"aws:ec2/tag:Tag"}
+    assert declared.one("Group", "dev-nodes-group")["vpcZoneIdentifiers"] == ["subnet-1"]
+    assert declared.one("LoadBalancer")["subnetMappings"] == [{"subnetId": "subnet-1"}]
+
+
+def test_api_server_groups_serve_beside_the_control_plane():
+    declared = planned(groups={"api": {"role": "APIServer", "subnets": ["us-east-1a"]}})
+
+    group = declared.one("Group", "dev-api-group")
+    assert group["name"] == "api.apiservers.dev.example.com"
+    assert group["targetGroupArns"] == [declared.of("TargetGroup")["dev-api-tcp"].outputs["arn"]]
