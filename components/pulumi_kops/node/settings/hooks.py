@@ -57,8 +57,9 @@ def _run(spec: Spec, unit: str, container: ExecContainer) -> list[str]:
 
     return [
         "Type=oneshot",
-        f"ExecStartPre={ctr('images', 'pull', f'--hosts-dir={paths.REGISTRY_HOSTS}', image)}",
-        f"ExecStartPre=-{ctr('containers', 'delete', name)}",  # left by a reboot in mid-run
+        # Both may fail: the image can be there already, and the container only after a power cut.
+        f"ExecStartPre=-{ctr('images', 'pull', f'--hosts-dir={paths.REGISTRY_HOSTS}', image)}",
+        f"ExecStartPre=-{ctr('containers', 'delete', name)}",
         f"ExecStart={ctr(*run)}",
     ]
 
