@@ -61,6 +61,24 @@ def test_a_signed_request_follows_no_redirect(aws, serve):
     assert elsewhere == []
 
 
+def test_a_bucket_in_another_region_is_followed_there(aws):
+    regions = []
+
+    def answer(request):
+        regions.append(request.headers["authorization"].split("/")[2])
+        if regions[-1] == "us-east-2":
+            return 200, ""
+        return 301, error("PermanentRedirect"), {"x-amz-bucket-region": "us-east-2"}
+
+    aws(answer)
+    bucket = Bucket(Session(), BUCKET)
+
+    bucket.write("one", Wake("1"))
+    bucket.write("two", Wake("2"))
+
+    assert regions == ["eu-west-1", "us-east-2", "us-east-2"]
+
+
 def test_every_page_of_instances_is_read(aws):
     def page(request):
         first = b"NextToken" not in request.body

@@ -31,6 +31,7 @@ class Bucket:
     def __init__(self, session: Session, name: str) -> None:
         self._session = session
         self.name = name
+        self._elsewhere: str | None = None
 
     def get(self, key: str, version: str | None = None) -> Stored[bytes] | None:
         query = {"versionId": version} if version else {}
@@ -101,7 +102,15 @@ class Bucket:
         body: bytes | Path = b"",
         query: Mapping[str, str] | None = None,
     ) -> http.client.HTTPResponse:
-        url = endpoints.bucket_url(self.name, self._session.region)
+        region = self._elsewhere or self._session.region
+        url = endpoints.bucket_url(self.name, region)
         url += f"/{quote(key)}" + (f"?{query_string(query)}" if query else "")
         what = f"s3:{action} on s3://{self.name}/{key}"
-        return self._session.request(what, method, url, headers or {}, body)
+        try:
+            return self._session.request(what, method, url, headers or {}, body, region)
+        except AwsError as error:
+            # A backup store or a file repository may be in another region, which S3 then names.
+            if self._elsewhere or error.bucket_region in (None, region):
+                raise
+            self._elsewhere = error.bucket_region
+        return self._call(action, method, key, headers, body, query)

@@ -30,10 +30,13 @@ _MESSAGE = re.compile(r'<Message>(.*?)</Message>|"[mM]essage":\s*"(.*?)(?<!\\)"'
 class AwsError(AgentError):
     """AWS refused a request, or, with status 0, could not be reached."""
 
-    def __init__(self, action: str, status: int, code: str, message: str) -> None:
+    def __init__(
+        self, action: str, status: int, code: str, message: str, bucket_region: str | None = None
+    ) -> None:
         super().__init__(f"{action} failed: {code}: {message}")
         self.status = status
         self.code = code
+        self.bucket_region = bucket_region
 
     @property
     def passing(self) -> bool:
@@ -59,9 +62,15 @@ class Session:
         return endpoints.service_url(service, self.region)
 
     def sign(
-        self, service: str, method: str, url: str, headers: Mapping[str, str], body_sha256: str
+        self,
+        service: str,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body_sha256: str,
+        region: str | None = None,
     ) -> dict[str, str]:
-        region = endpoints.signing_region(service, self.region)
+        region = region or endpoints.signing_region(service, self.region)
         keys = self.imds.credentials()
         return signed_headers(
             method, url, headers, body_sha256, credentials=keys, region=region, service=service
@@ -74,6 +83,7 @@ class Session:
         url: str,
         headers: Mapping[str, str],
         body: bytes | Path = b"",
+        region: str | None = None,
     ) -> http.client.HTTPResponse:
         """`action` is as in an IAM policy, optionally followed by what it acts on."""
         service = action.partition(":")[0]
@@ -83,7 +93,7 @@ class Session:
         attempt = 0
         while True:
             try:
-                signed = self.sign(service, method, url, headers, digest)
+                signed = self.sign(service, method, url, headers, digest, region)
                 return self.send(action, method, url, signed, body)
             except AwsError as error:
                 attempt += 1
@@ -111,7 +121,8 @@ class Session:
         except (OSError, http.client.HTTPException) as error:
             raise AwsError(action, 0, f"cannot reach {request.host}", str(error)) from error
         code, message = _found(_CODE, text) or str(reply.status), _found(_MESSAGE, text)
-        raise AwsError(action, reply.status, code, message or reply.reason)
+        bucket_region = reply.headers.get("x-amz-bucket-region")
+        raise AwsError(action, reply.status, code, message or reply.reason, bucket_region)
 
     def query(
         self, action: str, version: str, parameters: Mapping[str, str]

@@ -65,13 +65,12 @@ def _etcd(scope: Scope) -> Iterator[Statement]:
             url = urlsplit(store)
             yield allow("s3", "GetObject PutObject DeleteObject", [_under(scope, store)])
             yield _listing(scope, url.netloc, url.path.strip("/"))
-    members = (m for etcd in scope.spec.cluster.spec.etcd_clusters for m in etcd.etcd_members)
-    if keys := sorted({member.kms_key_id for member in members if member.kms_key_id}):
-        # An id or an alias cannot stand in a policy.
-        arns = keys if all(key.startswith("arn:") and ":key/" in key for key in keys) else ["*"]
-        through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
-        actions = "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext"
-        yield allow("kms", actions, arns, through_ec2)
+    # For any key: the account's default for EBS can be a key of its own, which no spec names.
+    through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
+    actions = (
+        "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo"
+    )
+    yield allow("kms", actions, condition=through_ec2)
 
 
 def _api_record(scope: Scope) -> Iterator[Statement]:
