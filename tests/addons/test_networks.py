@@ -4,7 +4,7 @@ from pulumi_kops.aws.firewall_rules import firewall_rules
 from pulumi_kops.layout import ETCD_PORTS
 from pulumi_kops.node.gather import gathered
 from tests.addons.support import IPV6, installed, values
-from tests.spec.support import loaded, migrated, problems, spec_text
+from tests.spec.support import PUBLIC_A, loaded, migrated, problems, spec_text
 
 INSTALLED = ["amazonvpc", "calico", "cilium", "flannel", "kindnet", "kuberouter"]
 
@@ -111,6 +111,15 @@ def test_ipv6_pods_are_routed_without_a_tunnel_or_masquerading():
     assert (cilium["ipv4"], cilium["ipv6"]) == ({"enabled": False}, {"enabled": True})
     assert (pool["encapsulation"], calico["cni"]["ipam"]["type"]) == ("None", "HostLocal")
     assert "--masquerading=false" in kindnet["spec"]["template"]["spec"]["containers"][0]["command"]
+
+
+def test_kindnet_warns_of_nodes_that_it_cannot_route_between():
+    subnets = [PUBLIC_A, {**PUBLIC_A, "name": "b", "zone": "eu-west-1b"}]
+    cluster = network("kindnet") | {"subnets": subnets}
+    [problem] = problems(cluster=cluster, nodes={"subnets": ["b"]})
+
+    assert (problem.path, problem.warning) == ("spec.networking.kindnet", True)
+    assert not problems(cluster=cluster)
 
 
 def test_calicos_operator_finds_its_ipv6_pool_in_kubeadms_config():

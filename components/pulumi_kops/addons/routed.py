@@ -63,6 +63,8 @@ def kindnet(target: Target) -> Addon:
         "volumes": volumes,
     }
     rules = [("", "nodes", f"{_READ} patch"), ("", "namespaces pods", _READ), _POLICIES]
+    if own.dns_caching:  # it asks the kubelet which server pods use
+        rules.append(("", "nodes/proxy", "get"))
     return Addon("kindnet", objects=[*rights("kindnet", rules), daemon_set("kindnet", pod)])
 
 

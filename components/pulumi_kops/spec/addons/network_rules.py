@@ -101,6 +101,21 @@ def cilium_settings_agree(spec: Spec) -> Problems:
         )
 
 
+@rule("networking", "subnets")
+def kindnet_reaches_every_node(spec: Spec) -> Problems:
+    routes = spec.cluster.spec.cloud_controller_manager.configure_cloud_routes
+    if spec.pod_network != "kindnet" or spec.is_ipv6 or routes:
+        return
+    groups = spec.groups("ControlPlane", "APIServer", "Node")
+    if len({subnet.name for group in groups for subnet in spec.subnets_of(group)}) > 1:
+        yield Problem(
+            "spec.networking.kindnet",
+            "kindnet has no tunnel, so IPv4 pods reach only those in their node's subnet",
+            "use cilium or calico, or set cloudControllerManager.configureCloudRoutes",
+            warning=True,
+        )
+
+
 @rule("etcdClusters")
 def no_etcd_is_kept_for_cilium(spec: Spec) -> Problems:
     for index, etcd in enumerate(spec.cluster.spec.etcd_clusters):
