@@ -30,10 +30,10 @@ def with_defaults(
     return news | used | {_DEFAULTED: sorted(used)}
 
 
-def name_would_clash(binding: Binding, olds: Properties, news: Properties) -> bool:
-    """Whether a replacement would keep the same, explicitly chosen name."""
+def has_explicit_name(binding: Binding, news: Properties) -> bool:
+    """Pulumi's provider then deletes before it replaces, even if the name changes."""
     key = _name_property(binding)
-    return key in news and key not in news.get(_DEFAULTED, []) and olds.get(key) == news[key]
+    return key in news and key not in news.get(_DEFAULTED, [])
 
 
 def _name_property(binding: Binding) -> str:

@@ -6,7 +6,7 @@ from pulumi_kops.sandbox.cloud.client import Cloud
 from pulumi_kops.sandbox.plugins.bridge import aws
 from pulumi_kops.sandbox.plugins.bridge.assets import as_paths
 from pulumi_kops.sandbox.plugins.bridge.binding import Binding, load_state, save_state
-from pulumi_kops.sandbox.plugins.bridge.defaults import name_would_clash, with_defaults
+from pulumi_kops.sandbox.plugins.bridge.defaults import has_explicit_name, with_defaults
 from pulumi_kops.sandbox.plugins.bridge.diff import diff_of
 from pulumi_kops.sandbox.plugins.bridge.names import terraform_name
 from pulumi_kops.sandbox.plugins.bridge.shapes import shape_of
@@ -57,7 +57,7 @@ class BridgedProvider:
     def diff(self, urn: Urn, old: Resource, news: Properties, ignore: list[str]) -> Diff:
         binding = self._resource_binding(urn)
         plan = self._plan(binding, _state_of(old), news, ignore)
-        return diff_of(binding, plan, name_would_clash(binding, old.inputs, news))
+        return diff_of(binding, plan, has_explicit_name(binding, news))
 
     def create(self, urn: Urn, inputs: Properties, preview: bool) -> Resource:
         binding = self._resource_binding(urn)
