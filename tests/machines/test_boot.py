@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pulumi_kops import layout
+from pulumi_kops.sandbox.cloud.model import Target
 from tests.machines.harness import is_ready, web_container
 
 pytestmark = pytest.mark.machines
@@ -111,3 +112,10 @@ def test_a_machine_cannot_change_the_hosts_kernel(cluster):
 
     assert "sys_admin" in said
     assert not any(name in said for name in ("sys_boot", "sys_module", "sys_time"))
+
+
+def test_the_api_is_open_to_its_user_only_through_the_load_balancer(cluster):
+    direct = Target(cluster.machines("ControlPlane")[0], layout.API_PORT)
+
+    with pytest.raises(ConnectionError, match="no rule opens port 443"):
+        cluster.sandbox.fleet.connect(direct)

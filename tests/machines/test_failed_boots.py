@@ -38,7 +38,7 @@ def test_a_wrong_checksum_fails_the_boot(cluster, start_worker):
         cluster.await_line(machine, r"FATAL download/runc: wrong checksum: \S+/runc")
 
         assert progress(cluster.log(machine)).fatal
-        assert "runc" not in cluster.on(machine, "ls /usr/local/bin")
+        assert "runc" not in cluster.on(machine, "ls /usr/local/bin").split()
 
 
 def test_a_missing_rule_fails_the_boot_until_it_is_back(cluster, start_worker):
