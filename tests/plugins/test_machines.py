@@ -131,6 +131,29 @@ def test_what_the_cluster_depends_on_cannot_be_replaced(parts):
     assert "own" in error(plugin(**parts)).reason
 
 
+def test_a_gate_that_would_stop_the_kubelet_is_refused():
+    problem = error(plugin(**role("worker", kubelet={"featureGates": {"Accelerators": True}})))
+
+    assert problem.reason == "Kubernetes 1.34 has no feature gate Accelerators"
+
+
+def test_a_flag_of_the_spec_wins_over_a_plugins():
+    demo, spec = plugin(**flag("event-ttl", "1h")), example(kubeAPIServer={"eventTTL": "2h"})
+
+    assert "event-ttl=2h" in flags_of(configs(demo, spec=spec)[PLANE])
+    assert "--event-ttl itself" in extended(demo, spec=spec).warnings[0].reason
+
+
+def test_a_flags_value_is_not_expanded_by_kubernetes():
+    assert "a=$$(HOME)" in flags_of(configs(plugin(**flag("a", "$(HOME)")))[PLANE])
+
+
+def test_a_volume_that_kubeadm_mounts_already_is_not_mounted_twice():
+    demo = plugin(kubernetes={"apiserver": {"volumes": [{"path": "/etc/ssl/certs/"}]}})
+
+    assert configs(demo) == configs(Plugins())
+
+
 def test_admission_plugins_do_not_displace_node_restriction():
     flags = flags_of(configs(plugin(**flag("enable-admission-plugins", "AlwaysPullImages")))[PLANE])
 

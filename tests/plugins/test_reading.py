@@ -54,7 +54,9 @@ CONFIGURATION_FORM = """
           worker:
             storage:
               files:
-                - {path: /etc/demo, permissions: 0600, contents: {inline: "level {{ .Values.level }}"}}
+                - path: /etc/demo
+                  permissions: 0600
+                  contents: {inline: "level {{ .Values.level }}"}
             systemd:
               units: [{name: demo.service, contents: {source: {path: demo.service}}}]
 """
@@ -91,7 +93,7 @@ def test_the_older_form_is_reported_in_its_own_keys(tmp_path):
     assert problem.path == (
         "spec.configuration.node.roles.worker.systemd.units[0].contents.source.path"
     )
-    assert problem.line == 22
+    assert problem.line == 24
 
 
 def test_a_plugin_in_both_forms_is_refused(tmp_path):

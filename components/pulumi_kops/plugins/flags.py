@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from pulumi_kops.plugins.facts import Text
+from pulumi_kops.node.settings.rendering import literal
+from pulumi_kops.plugins.facts import Facts, Text
 from pulumi_kops.plugins.model import Flags
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.templates import Renderer
@@ -17,7 +18,8 @@ COMPONENTS = {
     ),
     "apiserver": (
         "api_server_flags",
-        "anonymous-auth client-ca-file cloud-provider etcd-servers secure-port",
+        "anonymous-auth client-ca-file cloud-provider etcd-servers secure-port "
+        "service-account-issuer",
     ),
     "controllerManager": ("controller_manager_flags", "cloud-provider kubeconfig"),
     "kubeScheduler": ("scheduler_flags", "kubeconfig"),
@@ -44,6 +46,19 @@ class Flag:
     @property
     def title(self) -> str:
         return f"the {self.component} flag --{self.name}"
+
+    @property
+    def is_oidc(self) -> bool:
+        return self.component == "apiserver" and self.name.startswith("oidc-")
+
+    def given(self, facts: Facts) -> dict[str, list[str] | None]:
+        as_argument = str if self.component == "kubelet" else literal
+        values = [as_argument(value.given(facts)) for value in self.values]
+        if self.is_oidc:  # the API server refuses the two together
+            return {self.name: values, "authentication-config": None}
+        if self.name == "enable-admission-plugins" and "NodeRestriction" not in "".join(values):
+            return {self.name: ["NodeRestriction", *values]}  # it would replace kubeadm's
+        return {self.name: values}
 
 
 def flags(renderer: Renderer, component: str, problems: list[Problem]) -> list[Flag]:

@@ -10,13 +10,14 @@ from pulumi_kops.node.contributions import Contributions, HostPath, combined
 from pulumi_kops.node.gather import gathered
 from pulumi_kops.plugins import cloudformation
 from pulumi_kops.plugins.claims import Claims, comparable
-from pulumi_kops.plugins.facts import Facts, Text
+from pulumi_kops.plugins.facts import Facts
 from pulumi_kops.plugins.flags import COMPONENTS_OF, Flag, flags
 from pulumi_kops.plugins.model import EtcdRole, NodeRole
 from pulumi_kops.plugins.payload import Item, items
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.templates import Renderer
 from pulumi_kops.spec import InstanceGroup, Problem, Spec
+from pulumi_kops.spec.machine.features import feature_gates
 
 # The first role of each wins over the second.
 ROLES_OF = {
@@ -25,6 +26,13 @@ ROLES_OF = {
     "Node": ("worker",),
 }
 _TAGGING_STACKS = {"ControlPlane": "controlPlane", "APIServer": "controlPlane", "Node": "nodePool"}
+_KUBEADM_MOUNTS = (
+    "/etc/ca-certificates",
+    "/etc/kubernetes/pki",
+    "/etc/ssl/certs",
+    "/usr/local/share/ca-certificates",
+    "/usr/share/ca-certificates",
+)
 
 
 class GroupAdditions:
@@ -40,6 +48,8 @@ class GroupAdditions:
         own = gathered(spec, group)
         self._taken = {f"the file {file.path}" for file in own.files}
         self._taken |= {f"the unit {unit.name}" for unit in own.units}
+        mounts = (each for each in own.host_paths if each.component == "kube-apiserver")
+        self._mounted = {*_KUBEADM_MOUNTS, *(each.mount_path or each.path for each in mounts)}
         self._items: list[tuple[str, Item]] = []  # each with its plugin's name
         self._flags: list[tuple[str, Flag]] = []
         self._volumes: list[HostPath] = []
@@ -82,14 +92,10 @@ class GroupAdditions:
         return needs
 
     def contributions(self, facts: Mapping[str, Facts]) -> Contributions:
-        def final(plugin: str, text: Text) -> str:
-            return text.given(facts.get(plugin, {}))
-
         by_field: dict[str, Any] = {}
         for plugin, flag in self._flags:
-            values = [final(plugin, value) for value in flag.values]
-            by_field.setdefault(flag.field, {}).update(_flags_for(flag, values))
-        written = [(item, final(plugin, item.text)) for plugin, item in self._items]
+            by_field.setdefault(flag.field, {}).update(flag.given(facts.get(plugin, {})))
+        written = [(item, item.text.given(facts.get(plugin, {}))) for plugin, item in self._items]
         return Contributions(
             files=tuple(
                 File(item.name, text, item.mode, item.base64)
@@ -135,7 +141,7 @@ class GroupAdditions:
                 self._overridden(flag.title, flag.place)
             return
         with collected(self._problems):
-            if _is_oidc(flag):
+            if flag.is_oidc:
                 self._check_oidc(flag)
             essence = [comparable(value, flag.place) for value in flag.values]
             if self._claims.is_new(flag.title, essence, flag.place):
@@ -163,14 +169,28 @@ class GroupAdditions:
             own_gates = self._stated.kubelet_config.get("featureGates") or {}
             place /= "kubelet"
             self.labels |= self._entries("label", labels, own_labels, place / "nodeLabels")
-            self._gates |= self._entries("feature gate", gates, own_gates, place / "featureGates")
+            place /= "featureGates"
+            gates = {name: on for name, on in gates.items() if self._is_gate(name, on, place)}
+            self._gates |= self._entries("feature gate", gates, own_gates, place)
+
+    def _is_gate(self, name: str, on: bool, place: Place) -> bool:
+        """The kubelet exits on any other."""
+        minor = self._spec.kubernetes_version.minor
+        gate = feature_gates(minor).get(name)
+        if gate and not (gate.locked and gate.default != on):
+            return True
+        reason = f"Kubernetes 1.{minor} has {'locked the' if gate else 'no'} feature gate {name}"
+        self._problems.append((place / name).problem(reason, "delete it", plannable=True))
+        return False
 
     def _add_volumes(self, renderer: Renderer) -> None:
         for index, volume in enumerate(renderer.parts.kubernetes.apiserver.volumes):
             place = renderer.place / "kubernetes" / "apiserver" / "volumes" / index
             path = posixpath.normpath(volume.path)
             with collected(self._problems):
-                if self._claims.is_new(f"the volume {path}", volume.read_only, place):
+                if path in self._mounted:  # a pod cannot mount one path twice
+                    self._overridden(f"the volume {path}", place)
+                elif self._claims.is_new(f"the volume {path}", volume.read_only, place):
                     # No type: the path may be a file, a folder or a socket.
                     self._volumes.append(HostPath("kube-apiserver", path, "", volume.read_only))
 
@@ -193,15 +213,3 @@ class GroupAdditions:
 
 def _essence(item: Item) -> Any:
     return comparable(item.text, item.place), item.mode, item.base64, item.download
-
-
-def _is_oidc(flag: Flag) -> bool:
-    return flag.component == "apiserver" and flag.name.startswith("oidc-")
-
-
-def _flags_for(flag: Flag, values: list[str]) -> dict[str, list[str] | None]:
-    if _is_oidc(flag):  # the API server refuses the two together
-        return {flag.name: values, "authentication-config": None}
-    if flag.name == "enable-admission-plugins" and "NodeRestriction" not in "".join(values):
-        return {flag.name: ["NodeRestriction", *values]}  # it would replace kubeadm's
-    return {flag.name: values}
