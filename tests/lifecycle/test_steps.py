@@ -98,6 +98,14 @@ def test_a_new_template_version_reruns_a_roll_so_that_a_reverted_spec_heals(befo
     assert PROVIDERS["WorkerRoll"].diff("", old, new).changes
 
 
+@pytest.mark.parametrize("kind", PROVIDERS)
+def test_no_step_is_replaced_when_any_one_input_is_unknown(before, kind):
+    old = before.one(kind)
+
+    for key in old:
+        assert not PROVIDERS[kind].diff("", old, old | {key: pulumi.UNKNOWN}).replaces
+
+
 def test_without_auto_roll_the_preview_says_that_nothing_rolls(before):
     after = declared({"auto_roll": False}, groups={"nodes": {"rootVolumeSize": 200}})
 

@@ -72,6 +72,7 @@ class FakeAws(Account):
         return {
             "AutoScalingGroupName": group.name,
             "DesiredCapacity": group.size,
+            "VPCZoneIdentifier": ",".join(group.subnets),
             "LaunchTemplate": {
                 "LaunchTemplateId": group.name,
                 "Version": str(len(group.templates)),
@@ -133,6 +134,7 @@ class FakeAws(Account):
             "LaunchTime": self.world.at(each.launched),
             "State": {"Name": "running"},
             "Placement": {"AvailabilityZone": "us-east-1a"},
+            "SubnetId": each.subnet,
             "PrivateIpAddress": "172.20.0.9",
             "PublicDnsName": "",
             "Tags": tag_list(tags),

@@ -59,6 +59,7 @@ class FakeKubernetes(Kubernetes):
         return self.pods[name]
 
     def lose(self, node):
+        self.nodes.pop(node, None)
         self.pods = {
             name: pod for name, pod in self.pods.items() if pod["spec"]["nodeName"] != node
         }
@@ -118,10 +119,7 @@ class FakeKubernetes(Kubernetes):
     def _node(self, method, name, patch):
         if not (node := self.nodes.get(name)):
             return answer({}, 404)
-        if method == "DELETE":
-            self.world.change("delete node", name)
-            del self.nodes[name]
-        elif method == "PATCH":
+        if method == "PATCH":
             if patch["metadata"]["resourceVersion"] != node["metadata"]["resourceVersion"]:
                 return answer({}, 409)
             self.world.change("cordon" if patch["spec"].get("unschedulable") else "patch", name)

@@ -38,6 +38,19 @@ def at(version, **changes):
         ({"podCIDR": "100.112.0.0/12"}, "podCIDR"),
         ({"nonMasqueradeCIDR": "100.64.0.0/11"}, "podCIDR"),
         ({"networkCIDR": "10.0.0.0/16"}, "the VPC"),
+        (
+            {
+                "subnets": [
+                    {
+                        "name": "us-east-1a",
+                        "zone": "us-east-1a",
+                        "type": "Public",
+                        "cidr": "172.20.64.0/20",
+                    }
+                ]
+            },
+            "cut its machines off",
+        ),
         ({"clusterDNSDomain": "cluster.test"}, "clusterDNSDomain"),
         ({"networking": {"calico": {}}}, "cannot reach each other"),
         (

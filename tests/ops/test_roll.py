@@ -19,7 +19,6 @@ def marked_nodes(world):
     return [
         name
         for name, node in world.kubernetes.nodes.items()
-        if name in world.instances
         if node["spec"].get("unschedulable") or node["spec"].get("taints")
         or node["metadata"].get("labels") or node["metadata"].get("annotations")
     ]  # fmt: skip
@@ -64,7 +63,6 @@ def test_an_upgrade_backs_up_then_replaces_control_planes_one_at_a_time_then_wor
     assert sorted(world.done("terminate")[3:]) == workers
     assert world.revisions() == {"second": 6}
     assert world.lows == {"control planes": 2, "workers": 3, "replicas": 1}
-    assert set(world.kubernetes.nodes) == set(world.instances)
 
 
 @pytest.mark.parametrize(
@@ -273,6 +271,18 @@ def test_force_group_and_the_annotation_choose_what_rolls():
     roll(world)
 
     assert world.done("terminate") == [bastion, asking]
+
+
+def test_machines_leave_a_subnet_with_their_group_but_not_for_a_new_one():
+    world = World()
+    world.groups["nodes"].subnets = ("subnet-a", "subnet-b")
+    roll(world)
+    assert world.changes == []
+
+    world.groups["nodes"].subnets = ("subnet-b",)
+    roll(world)
+
+    assert [each.subnet for each in world.of("nodes")] == ["subnet-b"] * 3
 
 
 def test_an_unknown_group_is_refused_with_the_known_ones():

@@ -13,7 +13,6 @@ def booting(prefix, fault, **options):
     world.update(prefix, fault=fault)
     for each in list(world.instances):
         world.terminate(each)
-    world.kubernetes.nodes.clear()
     world.now = 0
     return world
 

@@ -33,6 +33,7 @@ class Group:
     size: int
     templates: list[Template] = field(default_factory=lambda: [Template()])
     extra: dict = field(default_factory=dict)
+    subnets: tuple = ("subnet-a",)
     launch_error: str | None = None
 
 
@@ -42,6 +43,7 @@ class Instance:
     group: Group
     template: Template
     launched: float
+    subnet: str
     stage: str = "InService"
     tags: dict = field(default_factory=dict)
     up: bool = False
@@ -134,7 +136,9 @@ class World:
 
     def launch(self, group, stage="InService"):
         id_ = f"i-{next(self._ids):05}"
-        self.instances[id_] = Instance(id_, group, group.templates[-1], self.now, stage)
+        self.instances[id_] = Instance(
+            id_, group, group.templates[-1], self.now, group.subnets[-1], stage
+        )
         return self.instances[id_]
 
     def terminate(self, id_):

@@ -1,6 +1,6 @@
 """`pulumi-kops kubeconfig`"""
 
-import getpass
+import os
 from dataclasses import asdict
 from datetime import timedelta
 from typing import Annotated
@@ -22,6 +22,6 @@ def kubeconfig(
 
     with connected(stack, cluster) as living:
         # The user's name shows in the audit log.
-        admin = living.admin(f"pulumi-kops:{getpass.getuser()}", timedelta(hours=hours))
+        admin = living.admin(f"pulumi-kops:{os.getenv('USER', 'admin')}", timedelta(hours=hours))
     text = render_kubeconfig(cluster=living.name, endpoint=living.handle.endpoint, **asdict(admin))
     typer.echo(text, nl=False)

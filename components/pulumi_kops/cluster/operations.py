@@ -111,6 +111,7 @@ class Operations:
             name: {
                 "revision": self._revisions[name],
                 "template_version": group.launch_template_version,
+                "subnets": [each.name for each in self._spec.subnets_of(self._spec.group(name))],
                 "min_size": self._spec.group(name).spec.sizes[0],
                 "rolls": automatic and self._settings.groups[name].drain_and_terminate,
             }

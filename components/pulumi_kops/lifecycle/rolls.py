@@ -17,7 +17,9 @@ class _RollProvider(Step):
     spec that is reverted after a failed roll differs from the last one that succeeded."""
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        for line in announcements(_olds["groups"], _news["groups"]):
+        # Wholly unknown when the engine asks what another resource's replacement would entail.
+        groups = _news["groups"] if isinstance(_news["groups"], Mapping) else {}
+        for line in announcements(_olds["groups"], groups):
             show(line)
         return super().diff(_id, _olds, _news)
 
@@ -64,14 +66,16 @@ def announcements(olds: Mapping[str, Any], news: Mapping[str, Any]) -> Iterator[
     """Which groups will roll, and why."""
     for name in sorted(olds.keys() & news.keys()):
         old, new = olds[name]["revision"], news[name]["revision"]
+        fate = "will roll" if news[name]["rolls"] else "will be out of date, and is not rolled"
         if not isinstance(new, Mapping):
             yield f"{name} may roll: its machines depend on values that are not known yet"
         elif parts := sorted(key for key in {*old, *new} if old.get(key) != new.get(key)):
-            fate = "will roll" if news[name]["rolls"] else "will be out of date, and is not rolled"
             reasons = [_change(part, old.get(part), new.get(part)) for part in parts]
             # The node config's parts last: they mostly follow from the others.
             reasons.sort(key=lambda reason: reason.startswith("config."))
             yield f"{name} {fate}: {', '.join(reasons)}"
+        elif left := sorted({*olds[name]["subnets"]} - {*news[name]["subnets"]}):
+            yield f"{name} {fate}: its machines in subnet {', '.join(left)}"
 
 
 def _change(part: str, old: str | None, new: str | None) -> str:

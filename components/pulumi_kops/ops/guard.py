@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from pydantic import Field
 from semver import Version
 
 from pulumi_kops import layout
@@ -29,6 +30,7 @@ class Facts(Stored):
     pod_network: str
     fixed: dict[str, str]
     """Values that can never change, by what the user calls them."""
+    subnets: dict[str, str] = Field(default_factory=dict)
     etcd: dict[str, dict[str, MemberFacts]]
 
 
@@ -72,7 +74,12 @@ def refusals(old: Facts, new: Facts, living: Living) -> list[str]:
     if not found:  # in another region or VPC, AWS would answer for another cluster
         found += _of_version(old, new, living)
         found += _of_etcd(old, new, living)
-    return found
+    return found + [
+        f"spec.subnets: {name} cannot move from {was} to {new.subnets[name]}: that would cut its "
+        "machines off. Fix: add a subnet with a new name, and move the groups to it."
+        for name, was in sorted(old.subnets.items())
+        if new.subnets.get(name, was) != was and old.fixed == new.fixed
+    ]
 
 
 def _of_version(old: Facts, new: Facts, living: Living) -> Iterator[str]:

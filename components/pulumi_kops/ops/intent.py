@@ -79,6 +79,7 @@ def facts_of(spec: Spec) -> Facts:
             "spec.kubeAPIServer.securePort": str(spec.api_port),
             **{what: keys.get(path, "the generated one") for path, what in _AUTHORITIES.items()},
         },
+        subnets={each.name: f"{each.cidr} in {each.zone}" for each in spec.subnets if not each.id},
         etcd={
             etcd.name: {member.name: _member(spec, member) for member in etcd.etcd_members}
             for etcd in cluster.etcd_clusters

@@ -23,7 +23,7 @@ _RETRY = Retry(
     other=1,
     backoff_factor=0.2,
     status_forcelist=[429],
-    allowed_methods=["GET", "PATCH", "DELETE"],
+    allowed_methods=["GET", "PATCH"],
     raise_on_status=False,
 )
 

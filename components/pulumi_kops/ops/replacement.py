@@ -1,13 +1,11 @@
 """What a roll does to machines in AWS. Each step can be repeated."""
 
-import contextlib
 from collections.abc import Sequence
 
 from pulumi_kops import layout
 from pulumi_kops.ops import inventory
 from pulumi_kops.ops.account import tags_of
 from pulumi_kops.ops.connection import Connection
-from pulumi_kops.ops.errors import ApiError
 from pulumi_kops.ops.survey import Group, Machine, Surveyor
 
 _DETACH_LIMIT = 20  # instances in one call
@@ -31,17 +29,12 @@ def detach(
 
 
 def terminate(cluster: Connection, surveyor: Surveyor, machine: Machine) -> None:
+    """Its Node is left to the cloud controller: a termination handler may still look for it."""
     if machine.detached:
         cluster.aws.client("ec2").terminate_instances(InstanceIds=[machine.id])
     else:
         _terminate_member(cluster, surveyor, machine)
     surveyor.terminated.add(machine.id)
-    if machine.node:
-        # The cloud controller would do it later; the API may have gone with this very machine.
-        with contextlib.suppress(ApiError):
-            cluster.kubernetes.request(
-                "DELETE", f"/api/v1/nodes/{machine.node['metadata']['name']}"
-            )
 
 
 def empty_warm_pool(cluster: Connection, group: Group, *, force: bool) -> None:

@@ -50,6 +50,8 @@ def prepare(cluster: Connection, name: str) -> RestorePlan:
                 f"{backup.url} is damaged: its checksum does not match. Nothing was changed. "
                 "Fix: choose another from `pulumi-kops etcd list`."
             )
+    if (cluster.read_json(RESTORE_KEY) or {}).get("state") in ("requested", "accepted"):
+        cluster.say("an earlier restore has not finished; this one would take its place")
     return RestorePlan(main, others)
 
 

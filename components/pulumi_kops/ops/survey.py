@@ -170,7 +170,8 @@ class Surveyor:
                     node,
                     detached=detached,
                     in_service=stage == "InService" and instance["State"]["Name"] == "running",
-                    staleness=_staleness(tags, wanted, node) or ("detached" if detached else None),
+                    staleness=_staleness(tags, wanted, node)
+                    or _displaced(instance, described, detached),
                     report=read_report(self._cluster, name, id_) if reports else None,
                 )
             )
@@ -198,6 +199,14 @@ def _staleness(tags: Mapping[str, str], wanted: Mapping[str, str], node: Any) ->
         return "its group has changed"
     if node and NEEDS_UPDATE in node["metadata"].get("annotations", {}):
         return f"annotated {NEEDS_UPDATE}"
+    return None
+
+
+def _displaced(instance: Any, group: Any, detached: bool) -> str | None:
+    if detached:
+        return "detached from its group"
+    if instance["SubnetId"] not in group["VPCZoneIdentifier"].split(","):
+        return "its group has left its subnet"
     return None
 
 

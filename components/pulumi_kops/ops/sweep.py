@@ -18,6 +18,7 @@ from pulumi_kops.ops.waiting import wait_until_none
 
 # How the load balancer controller and the VPC CNI say that a cluster owns something
 _CONTROLLER_TAGS = ("elbv2.k8s.aws/cluster", "cluster.k8s.amazonaws.com/name")
+_STACK_TAG = "aws:cloudformation:stack-id"
 _TAG_BATCH = 20
 _LASTING_REFUSALS = ("AccessDenied", "UnauthorizedOperation", "OperationNotPermitted")
 
@@ -194,7 +195,7 @@ class _Finder:
         self._ec2.delete_security_group(GroupId=id_)
 
     def _owns(self, tags: Mapping[str, str]) -> bool:
-        if layout.LOAD_BALANCER_TAG in tags:  # Pulumi's
+        if layout.LOAD_BALANCER_TAG in tags or _STACK_TAG in tags:  # Pulumi's or CloudFormation's
             return False
         if self._ownership in tags:
             return tags[self._ownership] == "owned"

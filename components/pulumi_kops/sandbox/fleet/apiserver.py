@@ -1,6 +1,5 @@
 """A real kube-apiserver and etcd on loopback, with no controllers, scheduler or kubelets."""
 
-import base64
 import contextlib
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pulumi_kops.sandbox.fleet.pki import KeyPair, issue
-from pulumi_kops.sandbox.kubeclient import ApiError, Client, Manifest
+from pulumi_kops.sandbox.kubeclient import ApiError, Client, Manifest, administrator
 from pulumi_kops.sandbox.processes import free_ports, running
 from pulumi_kops.sandbox.settings import Settings
 
@@ -45,7 +44,7 @@ def api_server(
     port, etcd_port, peer_port = free_ports(3)
     authority = authority or issue("CN=kubernetes")
     serving = issue("CN=kube-apiserver", authority, ["127.0.0.1", *hosts])
-    kubeconfig = _kubeconfig(port, authority)
+    kubeconfig = administrator(f"https://127.0.0.1:{port}", "127.0.0.1", authority)
     client = Client(kubeconfig, settings)
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=settings.work)))
@@ -96,23 +95,3 @@ def _is_ready(client: Client) -> bool:
     except ApiError:
         return False
     return True
-
-
-def _kubeconfig(port: int, authority: KeyPair) -> Manifest:
-    def data(pem: str) -> str:
-        return base64.b64encode(pem.encode()).decode()
-
-    admin = issue("CN=sandbox,O=system:masters", authority)
-    entries = {
-        "cluster": {
-            "server": f"https://127.0.0.1:{port}",
-            "certificate-authority-data": data(authority.certificate),
-        },
-        "user": {
-            "client-certificate-data": data(admin.certificate),
-            "client-key-data": data(admin.key),
-        },
-        "context": {"cluster": "sandbox", "user": "sandbox"},
-    }
-    lists = {f"{kind}s": [{"name": "sandbox", kind: entry}] for kind, entry in entries.items()}
-    return {"apiVersion": "v1", "kind": "Config", "current-context": "sandbox", **lists}
