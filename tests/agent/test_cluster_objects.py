@@ -9,6 +9,7 @@ from pulumi_kops import layout
 from pulumi_kops.agent import disk, paths
 from pulumi_kops.agent.aws.s3 import Stored
 from pulumi_kops.agent.aws.session import Session
+from pulumi_kops.agent.errors import Waiting
 from pulumi_kops.agent.kube import addons, labels
 from pulumi_kops.agent.protocol import Address
 from tests.agent.support import CLUSTER, config_of
@@ -38,14 +39,14 @@ def apply(monkeypatch):
     monkeypatch.setattr(addons, "api", lambda *_: server)
     monkeypatch.setattr(addons, "_kubectl", lambda *words: ran.append(words[0]))
 
-    def turn(version, written, peers=(), from_kubeadm=("coredns", "kube-proxy")):
+    def turn(version, written, peers=(), from_kubeadm=("coredns", "kube-proxy"), leads=True):
         config = config_of("cp", cluster={"kubernetesVersion": version})
         bucket = SimpleNamespace(get=lambda *_: Stored(b"", "", written))
         kubeadm = SimpleNamespace(addon=lambda _: "", phase=lambda *_: "")
         own = replace(config.addons, from_kubeadm=from_kubeadm)
         keeper = addons.AddonKeeper(SimpleNamespace(config=config, bucket=bucket), own, kubeadm)
         ran.clear()
-        keeper.keep([Address("i", "", each, {}) for each in peers])
+        keeper.keep([Address("i", "", each, {}) for each in peers], leads=leads)
         return list(ran)
 
     return turn
@@ -57,6 +58,16 @@ def test_objects_are_applied_once_for_each_config(apply):
         [],
         ["apply"],
     ]
+
+
+def test_only_a_new_cluster_leaves_the_first_turn_to_one_control_plane(apply, monkeypatch):
+    with pytest.raises(Waiting):
+        apply("1.33.4", 1, leads=False)
+    with monkeypatch.context() as later:
+        later.setattr(addons, "_FIRST_TURN_SECONDS", -1)
+        assert apply("1.33.4", 1, leads=False) == ["apply"]
+
+    assert apply("1.33.5", 2, leads=False) == ["apply"]
 
 
 def test_an_upgrade_waits_for_the_last_api_server_and_an_old_machine_never_undoes_it(apply):

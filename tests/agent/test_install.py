@@ -39,7 +39,7 @@ def test_a_file_with_a_wrong_checksum_is_never_installed(repository):
     with pytest.raises(Fatal, match=f"wrong checksum: .*/tool has SHA-256 {SUM}, not 0000"):
         install(tool(repository[0], "0" * 64), Session())
 
-    assert not Path(paths.BIN).exists()
+    assert list(Path(paths.BIN).iterdir()) == []
 
 
 @pytest.mark.parametrize("reply", [(200, b"prog", {"Content-Length": 7}), (503, "")])

@@ -70,7 +70,7 @@ class ControlPlaneSteps:
         if config.api_record:
             add("dns", partial(self._peers.keep_dns, config.api_record), api_server, every=10)
         keeper = AddonKeeper(machine, config.addons, kubeadm)
-        addons = add("addons", lambda: keeper.keep(self._peers.addresses), api_server, every=60)
+        addons = add("addons", partial(self._keep_addons, keeper), api_server, every=60)
         self._woken.append(addons)
         return addons
 
@@ -114,6 +114,11 @@ class ControlPlaneSteps:
 
     def _converge(self, etcd: str) -> None:
         self._members[etcd].converge()
+
+    def _keep_addons(self, keeper: AddonKeeper) -> None:
+        record = self._members["main"].current()
+        founder = bool(record and record.founder == self._seats["main"].member)
+        keeper.keep(self._peers.addresses, leads=founder)
 
     def _back_up(self, backups: Backups) -> None:
         # Not before the cluster has its first objects, or the newest backup would be an empty one.

@@ -1,23 +1,28 @@
 """Files, written so that a killed agent leaves the old content or the new and nothing between."""
 
 import hashlib
-import io
 import os
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 
-def place(path: str | Path, source: IO[bytes], mode: int) -> None:
+@contextmanager
+def replacing(path: str | Path, mode: int) -> Iterator[IO[bytes]]:
+    """What is written takes the file's place only if the block ends well."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")  # the kubelet skips hidden manifests
-    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        shutil.copyfileobj(source, file, 1 << 20)
-        file.flush()
-        os.fchmod(file.fileno(), mode)
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            yield file
+            file.flush()
+            os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write(path: str | Path, content: str | bytes, mode: int = 0o644) -> bool:
@@ -26,7 +31,8 @@ def write(path: str | Path, content: str | bytes, mode: int = 0o644) -> bool:
     path = Path(path)
     if path.exists() and path.read_bytes() == data and path.stat().st_mode & 0o7777 == mode:
         return False
-    place(path, io.BytesIO(data), mode)
+    with replacing(path, mode) as file:
+        file.write(data)
     return True
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import http.client
 import re
+import shutil
 import tarfile
 import tempfile
 import urllib.error
@@ -25,14 +26,17 @@ def install(download: Download, session: Session) -> None:
         return
     expected = download.sha256 or _published_checksum(download, session)
     receipt.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=receipt.parent) as file:
+    program = download.install.get("")
+    with (
+        disk.replacing(program, 0o755)
+        if program
+        else tempfile.TemporaryFile(dir=receipt.parent) as file
+    ):
         actual = _fetch(download.url, session, file)
         if actual != expected:
             raise Fatal(f"wrong checksum: {download.url} has SHA-256 {actual}, not {expected}")
-        file.seek(0)
-        if "" in download.install:
-            disk.place(download.install[""], file, 0o755)
-        else:
+        if not program:
+            file.seek(0)
             _extract(download, file)
     disk.write(receipt, records.dumps(download))
 
@@ -78,7 +82,8 @@ def _extract(download: Download, file: IO[bytes]) -> None:
             name = PurePosixPath(member.name).name
             for pattern, folder in download.install.items():
                 if fnmatchcase(name, pattern) and (content := archive.extractfile(member)):
-                    disk.place(Path(folder, name), content, 0o755)
+                    with disk.replacing(Path(folder, name), 0o755) as target:
+                        shutil.copyfileobj(content, target, 1 << 20)
                     missing.discard(pattern)
     if missing:
         raise Fatal(f"{download.url} holds no {', '.join(sorted(missing))}")

@@ -36,6 +36,8 @@ class EtcdServer:
             "LimitNOFILE=65536",
             "NoNewPrivileges=yes",
             "OOMScoreAdjust=-999",
+            # It hands its leadership over at once, but would then wait for every watch to end.
+            "TimeoutStopSec=5",
             "[Unit]",
             f"RequiresMountsFor={self.seat.folder}",
             f"ConditionPathIsMountPoint={self.seat.folder}",

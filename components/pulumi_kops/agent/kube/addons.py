@@ -3,13 +3,14 @@
 import hashlib
 import json
 import tempfile
+import time
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from pulumi_kops.agent import paths, records
 from pulumi_kops.agent.config import Addons
-from pulumi_kops.agent.errors import AgentError
+from pulumi_kops.agent.errors import AgentError, Waiting
 from pulumi_kops.agent.kube.access import api
 from pulumi_kops.agent.kube.kubeadm import Kubeadm
 from pulumi_kops.agent.log import say
@@ -18,6 +19,7 @@ from pulumi_kops.agent.process import run
 from pulumi_kops.agent.protocol import Address
 
 _RECEIPT = "pulumi-kops"
+_FIRST_TURN_SECONDS = 30
 _WORKLOADS = {"coredns": "deployment/coredns", "kube-proxy": "daemonset/kube-proxy"}
 
 
@@ -31,7 +33,7 @@ class AddonKeeper:
         self._addons = addons
         self._kubeadm = kubeadm
 
-    def keep(self, control_planes: Iterable[Address]) -> None:
+    def keep(self, control_planes: Iterable[Address], *, leads: bool) -> None:
         config = self._machine.config
         # kube-proxy must not be newer than any API server, so the last one to upgrade does this.
         own = _minor(config.kubernetes_version)
@@ -41,6 +43,8 @@ class AddonKeeper:
         digest = hashlib.sha256(inputs.encode()).hexdigest()
         server = api(self._machine, paths.AGENT_CLIENT)
         found = server.find(f"/api/v1/namespaces/kube-system/configmaps/{_RECEIPT}")
+        if not (found or leads) and time.monotonic() < self._patient_until:
+            raise Waiting("another control plane has the first turn")
         applied = found["data"] if found else {}
         if applied.get("digest") == digest:
             return
@@ -61,6 +65,11 @@ class AddonKeeper:
         else:
             server.call("POST", maps, {"metadata": {"name": _RECEIPT}, **receipt})
         say("INFO", "addons", f"applied the objects of Kubernetes {config.kubernetes_version}")
+
+    @cached_property
+    def _patient_until(self) -> float:
+        """A new cluster's control planes start together, and one of them is enough for this."""
+        return time.monotonic() + _FIRST_TURN_SECONDS
 
     @cached_property
     def _written(self) -> int:
