@@ -122,6 +122,19 @@ def test_kindnet_warns_of_nodes_that_it_cannot_route_between():
     assert not problems(cluster=cluster)
 
 
+def test_kubenet_warns_of_a_route_table_that_is_not_the_clusters():
+    cluster = network("kubenet") | {"subnets": [{**PUBLIC_A, "egress": "External"}]}
+    [problem] = problems(cluster=cluster)
+
+    assert (problem.path, problem.warning) == ("spec.networking.kubenet", True)
+
+
+def test_a_numbered_cilium_cluster_gets_the_name_that_its_chart_demands():
+    given = values("cilium", cluster=network("cilium", clusterID=3))
+
+    assert given["cluster"] == {"name": "cluster-3", "id": 3}
+
+
 def test_calicos_operator_finds_its_ipv6_pool_in_kubeadms_config():
     cluster = network("calico") | IPV6
     [pool] = values("calico", cluster=cluster)["installation"]["calicoNetwork"]["ipPools"]
@@ -151,7 +164,6 @@ def test_calicos_operator_composes_the_mirrored_names(assets):
         (network("cilium", enableBPFMasquerade=True), "cilium.enableBPFMasquerade"),
         (network("cilium", ingress={}, enableL7Proxy=False), "cilium.enableL7Proxy"),
         (network("cilium", nodeEncryption=True), "cilium.nodeEncryption"),
-        (network("cilium", clusterID=3), "cilium.clusterID"),
         (network("calico", encapsulationMode="none"), "calico.encapsulationMode"),
         (network("calico", vxlanMode="Always"), "calico.vxlanMode"),
         (network("calico", ipipMode="Never"), "calico.ipipMode"),

@@ -58,9 +58,13 @@ def _routing(target: Target, own: Cilium) -> Json:
     spec, eni = target.spec, own.ipam == "eni"
     native = eni or spec.is_ipv6 or own.tunnel == "disabled"
     masquerade = not spec.is_ipv6 if own.disable_masquerade is None else not own.disable_masquerade
+    nameless = own.cluster_id and own.cluster_name in (None, "default")  # the chart refuses that
     unreachable = own.enable_unreachable_routes
     return {
-        "cluster": {"name": own.cluster_name, "id": own.cluster_id},
+        "cluster": {
+            "name": f"cluster-{own.cluster_id}" if nameless else own.cluster_name,
+            "id": own.cluster_id,
+        },
         "ipam": {
             "mode": own.ipam,
             "operator": {"clusterPoolIPv4PodCIDRList": [spec.pod_cidr]}

@@ -27,6 +27,10 @@ def pod_network_suits_the_addresses(spec: Spec) -> Problems:
     if name == "kubenet" and any(not subnet.is_public for subnet in spec.subnets):
         reason = "kubenet keeps its routes in one table, and private subnets have one per zone"
         yield Problem(path, reason, "use cilium or calico")
+    elif name == "kubenet" and any(each.id or each.egress == "External" for each in spec.subnets):
+        reason = "its routes go into the one route table that has the cluster's tag"
+        fix = f"tag your table KubernetesCluster={spec.name}, or use cilium or calico"
+        yield Problem(path, reason, fix, warning=True)
 
 
 @rule()
@@ -83,10 +87,6 @@ def cilium_settings_agree(spec: Spec) -> Problems:
         "nodeEncryption": (
             cilium.node_encryption and (cilium.uses_ipsec or not cilium.enable_encryption),
             "it needs enableEncryption with encryptionType: wireguard",
-        ),
-        "clusterID": (
-            cilium.cluster_id and cilium.cluster_name in (None, "default"),
-            "it needs a clusterName of its own",
         ),
     }
     for key, (conflicting, reason) in conflicts.items():
