@@ -11,6 +11,7 @@ import pulumi_aws as aws
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from pulumi_kops.aws.store import WITHOUT_DEFAULT_TAGS
 from pulumi_kops.aws.tags import OwnedArgs, owned
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
@@ -55,6 +56,7 @@ class ServiceAccountIssuer(Component):
                 key=f"{folder}/{path}".lstrip("/"),
                 content=content,
                 content_type="application/json",
+                override_provider=WITHOUT_DEFAULT_TAGS,
                 opts=child_of(self),
             )
             for role, (path, content) in documents.items()

@@ -28,7 +28,6 @@ class NetworkArgs(OwnedArgs):
     ipv6: NotRequired[bool]
     """Whether pods have IPv6 addresses alone, and so need NAT64."""
     tag_subnets: NotRequired[bool]
-    ip_based_host_names: NotRequired[bool]
 
 
 class Network(Component):
@@ -90,7 +89,6 @@ class Network(Component):
         args = self._args
         tags = owned(args, f"{subnet.name}.{args['cluster_name']}") | self._role_tags(subnet)
         has_ipv4, has_ipv6 = bool(subnet.cidr), bool(subnet.ipv6_cidr)
-        named_by_address = has_ipv4 and args.get("ip_based_host_names")
         return aws.ec2.Subnet(
             f"{self._prefix}-subnet-{subnet.name}",
             vpc_id=self.vpc_id,
@@ -100,7 +98,7 @@ class Network(Component):
             assign_ipv6_address_on_creation=has_ipv6,
             ipv6_native=not has_ipv4,
             enable_dns64=not has_ipv4,
-            private_dns_hostname_type_on_launch="ip-name" if named_by_address else "resource-name",
+            private_dns_hostname_type_on_launch="resource-name",
             enable_resource_name_dns_a_record_on_launch=has_ipv4,
             enable_resource_name_dns_aaaa_record_on_launch=has_ipv6,
             tags=tags if args.get("tag_subnets", True) else None,

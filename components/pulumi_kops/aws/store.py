@@ -13,6 +13,9 @@ from pulumi_kops.aws.tags import OwnedArgs, owned
 from pulumi_kops.component import Component, after, check_args, child_of
 from pulumi_kops.node import StoredObject
 
+# An object takes ten tags at most, and a provider may have more.
+WITHOUT_DEFAULT_TAGS: aws.s3.BucketObjectv2OverrideProviderArgsDict = {"default_tags": {"tags": {}}}
+
 _LOG_RETENTION_DAYS = 30
 _DAYS_TO_UNDELETE = 7
 
@@ -114,6 +117,7 @@ def put_object(
         bucket=bucket,
         key=key,
         content_base64=data.apply(lambda known: base64.b64encode(known).decode()),
+        override_provider=WITHOUT_DEFAULT_TAGS,
         opts=opts,
     )
     digest = data.apply(lambda known: hashlib.sha256(known).hexdigest())

@@ -49,7 +49,6 @@ class Connectivity:
                 "vpc_id": settings.network_id,
                 "ipv6": self._spec.is_ipv6,
                 "tag_subnets": not settings.disable_subnet_tags,
-                "ip_based_host_names": bool(settings.cloud_config.use_ip_based_node_names),
             },
             context.child(),
         )
