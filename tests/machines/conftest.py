@@ -33,6 +33,20 @@ def cluster(shared_sandboxes):
     return live
 
 
+@pytest.fixture
+def start_worker(cluster):
+    """Launches one more worker and returns its id. It is gone again after the test."""
+
+    def start():
+        cluster.resize("spare", 1)
+        [machine] = cluster.machines(group="spare")
+        return machine
+
+    yield start
+    cluster.resize("spare", 0)
+    cluster.until(lambda: set(cluster.nodes()) <= set(cluster.machines()))
+
+
 @pytest.fixture(scope="module")
 def machine_sandbox(shared_sandboxes):
     """An empty account for a module's own cluster. The shared one ends first, to free the cores."""

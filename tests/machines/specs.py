@@ -5,6 +5,7 @@ document is merged into it (a Cluster needs no name), with lists appended; any o
 A document of kind `StackConfig` has `config`, which is set on the stack.
 """
 
+import re
 from pathlib import Path
 
 import yaml
@@ -12,11 +13,20 @@ import yaml
 HERE = Path(__file__).parent
 
 
+class _Loader(yaml.SafeLoader):
+    def integer(self, node):
+        """A file mode such as 0640 must not come out as 416."""
+        return node.value if re.fullmatch(r"0\d+", node.value) else self.construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.integer)
+
+
 def shared_spec():
     """The spec's text, and the stack's config."""
     documents = {}
     for path in [HERE / "cluster.yaml", *sorted(HERE.glob("fragments/*.yaml"))]:
-        for document in filter(None, yaml.safe_load_all(path.read_text())):
+        for document in filter(None, yaml.load_all(path.read_text(), _Loader)):
             kind = document["kind"]
             key = (
                 kind if kind in ("Cluster", "StackConfig") else (kind, document["metadata"]["name"])

@@ -11,17 +11,6 @@ from pulumi_kops.agent.progress import progress
 pytestmark = pytest.mark.machines
 
 
-@pytest.fixture
-def start_worker(cluster):
-    def start():
-        cluster.resize("spare", 1)
-        [machine] = cluster.machines(group="spare")
-        return machine
-
-    yield start
-    cluster.resize("spare", 0)
-
-
 def test_a_missing_permission_fails_the_boot(cluster, start_worker):
     with without_action(cluster, "s3:ListBucket"):
         machine = start_worker()

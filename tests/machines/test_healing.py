@@ -116,13 +116,12 @@ def test_a_blank_member_founds_no_cluster_while_cut_off_and_then_rejoins(cluster
     assert {key for key in before if before[key] != after[key]} == {(etcd, "c") for etcd in ETCDS}
 
 
-def test_an_agent_killed_mid_boot_finishes_and_rebooted_machines_return(cluster):
+def test_an_agent_killed_mid_boot_finishes_and_rebooted_machines_return(cluster, start_worker):
     rebooted = [member_machine(cluster, "b"), cluster.machines(group="nodes")[0]]
     boots = {name: cluster.nodes()[name]["status"]["nodeInfo"]["bootID"] for name in rebooted}
     before = members(cluster, rebooted[0])
     cluster.ec2.reboot_instances(InstanceIds=rebooted)
-    cluster.resize("spare", 1)
-    [fresh] = cluster.machines(group="spare")
+    fresh = start_worker()
 
     # As soon as it has installed one file, and while it installs the others
     installing = f"until ls {paths.STATE}/installed/* >/dev/null 2>&1; do sleep 0.02; done"

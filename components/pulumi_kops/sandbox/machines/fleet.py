@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from pulumi_kops.sandbox.cloud.model import Instance, Inventory, Target
 from pulumi_kops.sandbox.machines import firewall
@@ -17,6 +18,7 @@ class MachineFleet:
         self.inventory = Inventory(-1, [], [])
         self._host = host
         self._on_sync = on_sync
+        self._remover = ThreadPoolExecutor(1)  # a disk takes seconds, for which nothing should wait
 
     def sync(self, inventory: Inventory) -> None:
         self.inventory = inventory
@@ -29,7 +31,7 @@ class MachineFleet:
             self._keep(instance)
         for machine in leaving:
             if machine.instance.id not in inventory.stopped:
-                self.machines.pop(machine.instance.id).disk.remove()
+                self._remover.submit(self.machines.pop(machine.instance.id).disk.remove)
         self._on_sync(self)
 
     def connect(self, target: Target) -> socket.socket:
@@ -55,6 +57,7 @@ class MachineFleet:
     def close(self) -> None:
         _switch_off(list(self.machines.values()))
         self.volumes.close()
+        self._remover.shutdown()
 
     def _keep(self, instance: Instance) -> None:
         if instance.id not in self.machines:
