@@ -2,6 +2,7 @@ import pytest
 
 from pulumi_kops import layout
 from pulumi_kops.agent import paths
+from tests.machines.harness import is_ready
 
 pytestmark = pytest.mark.machines
 
@@ -34,27 +35,33 @@ def serials(cluster, machine, role):
     return set(cluster.on(machine, "\n".join([*served, stored])).split())
 
 
-def test_every_certificate_is_renewed_unattended_and_the_cluster_works_on(cluster):
-    roles = {cluster.machines(role)[0]: role for role in PORTS}
-    before = {machine: serials(cluster, machine, role) for machine, role in roles.items()}
+def ready_static_pods(cluster, machine):
+    pods = cluster.get("pods", "--namespace=kube-system", "--selector=tier=control-plane")["items"]
+    own = (pod for pod in pods if pod["spec"]["nodeName"] == machine and is_ready(pod))
+    return {pod["metadata"]["uid"] for pod in own}
 
+
+def test_every_certificate_is_renewed_unattended_and_the_cluster_works_on(cluster):
+    control_plane, worker = (cluster.machines(role)[0] for role in PORTS)
+    roles = {control_plane: "ControlPlane", worker: "Node"}
+    old_pods = cluster.until(lambda: ready_static_pods(cluster, control_plane))
+
+    def in_use():
+        return set().union(*(serials(cluster, machine, role) for machine, role in roles.items()))
+
+    old_serials = in_use()
     for machine in roles:
-        later = f"systemctl stop {paths.AGENT_UNIT}; cat >/run/later.py"
-        cluster.on(
-            machine,
-            f"{later}; systemd-run -u later python3 /run/later.py boot",
-            AGENT_NINE_MONTHS_ON,
-        )
+        script = f"systemctl stop {paths.AGENT_UNIT}; cat >/run/later.py"
+        script += "; systemd-run --unit=later python3 /run/later.py boot"
+        cluster.on(machine, script, AGENT_NINE_MONTHS_ON)
     try:
-        for machine, role in roles.items():
-            cluster.until(lambda m=machine, r=role: not serials(cluster, m, r) & before[m])
-        cluster.await_settled()
+        cluster.until(lambda: len(in_use() - old_serials) == len(old_serials))
+        cluster.until(lambda: len(ready_static_pods(cluster, control_plane) - old_pods) == 3)
     finally:
         for machine in roles:
             cluster.on(machine, f"systemctl stop later; systemctl start {paths.AGENT_UNIT}")
 
-    for machine, role in roles.items():
-        assert len(serials(cluster, machine, role)) == len(before[machine])
-        health = f"/api/v1/nodes/{machine}/proxy/healthz"
+    for health in (f"/api/v1/nodes/{machine}/proxy/healthz" for machine in roles):
         cluster.until(lambda path=health: cluster.kubectl("get", "--raw", path) == "ok")
+    cluster.until(in_use)  # the agent's join server is back
     cluster.await_settled()

@@ -103,7 +103,7 @@ def _check_pod(component: str) -> None:
     """A container's logs are numbered by its restarts."""
     logs = Path(paths.POD_LOGS).glob(f"kube-system_{component}-*/{component}/*.log")
     ordered = sorted(logs, key=lambda path: int(path.stem))
-    if len(ordered) > 1:
+    if len(ordered) > 1 and ordered[-2].stat().st_mtime > kubelet.started_at():  # not a reboot
         lines = ordered[-2].read_text(errors="replace").splitlines()[-3:]
         words = "\n".join(line.split(" ", 3)[-1] for line in lines)
         raise (Fatal if _BAD_FLAG.search(words) else AgentError)(f"{component} exited:\n{words}")

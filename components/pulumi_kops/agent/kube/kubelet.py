@@ -60,7 +60,7 @@ def install(machine: Machine) -> None:
 
 def keep_running(restores: Iterable[str | None]) -> None:
     """Restarts it for new certificates, and after a restore, which its Node may be missing from."""
-    heard, started_with = Path(paths.STATE, "restores"), Path(paths.UNTIL_REBOOT, "kubelet")
+    heard, started_with = Path(paths.STATE, "restores"), _started_with()
     known = set(heard.read_text().split()) if heard.exists() else set()
     disk.write(heard, "\n".join(sorted(known.union(filter(None, restores)))))
     inputs = (paths.KUBELET_CLIENT, paths.KUBELET_SERVER, heard)
@@ -68,6 +68,14 @@ def keep_running(restores: Iterable[str | None]) -> None:
     if not started_with.exists() or started_with.read_text() != digest:
         systemd.restart(UNIT)
         disk.write(started_with, digest)
+
+
+def started_at() -> float:
+    return _started_with().stat().st_mtime
+
+
+def _started_with() -> Path:
+    return Path(paths.UNTIL_REBOOT, "kubelet")
 
 
 def check_alive() -> None:
