@@ -93,7 +93,7 @@ def test_ipv6_only_subnets_take_their_share_of_the_vpcs_block_and_reach_ipv4_by_
     assert "egressOnlyGatewayId" in routes["::/0"]
 
 
-def test_an_existing_subnet_is_only_tagged_and_keeps_the_tags_that_others_need():
+def test_an_existing_subnet_is_only_tagged():
     declared = in_existing_vpc()
 
     assert {each.type for each in declared if each.id} == {"aws:ec2/tag:Tag"}

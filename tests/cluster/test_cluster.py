@@ -94,7 +94,9 @@ def test_two_clusters_share_no_aws_name():
         Cluster("one", example(name="a" * 60 + "." + "b" * 38 + "1"))
         Cluster("two", example(name="a" * 60 + "." + "b" * 38 + "2"))
 
-    named = [r for r in declared_by(program) if r.type.startswith("aws:") and "name" in r.inputs]
+    in_aws = [r for r in declared_by(program) if r.type.startswith("aws:")]
+    # A lifecycle hook's name is its group's own affair.
+    named = [r for r in in_aws if "name" in r.inputs and "autoscalingGroupName" not in r.inputs]
 
     assert len({(each.type, each.inputs["name"]) for each in named}) == len(named) > 20
 

@@ -80,3 +80,14 @@ def test_api_server_groups_serve_beside_the_control_plane():
     group = declared.one("Group", "dev-api-group")
     assert group["name"] == "api.apiservers.dev.example.com"
     assert group["targetGroupArns"] == [declared.of("TargetGroup")["dev-api-tcp"].outputs["arn"]]
+
+
+def test_an_existing_security_group_in_the_roles_place_is_the_one_with_the_clusters_tag():
+    groups = {"securityGroupOverride": "sg-1", "additionalSecurityGroups": ["sg-2"]}
+
+    tags = planned(groups={"nodes": groups}).inputs("Tag")
+
+    assert {tag["resourceId"] for tag in tags} == {"sg-1"}
+    assert ("kubernetes.io/cluster/dev.example.com", "shared") in [
+        (t["key"], t["value"]) for t in tags
+    ]

@@ -118,8 +118,7 @@ class Network(Component):
                     resource_id=id_,
                     key=key,
                     value=value,
-                    # Other clusters in the subnet rely on its role tags too.
-                    opts=child_of(self, retain_on_delete=value != "shared"),
+                    opts=child_of(self),
                 )
         return id_
 

@@ -1,16 +1,19 @@
 """A cluster's network, and the ways into it."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import pulumi
 import pulumi_aws as aws
 
+from pulumi_kops import layout
 from pulumi_kops.aws import firewall_rules, lookups
 from pulumi_kops.aws.api_access import ApiAccess
 from pulumi_kops.aws.balancer import AccessArgs
 from pulumi_kops.aws.bastion_access import BastionAccess
 from pulumi_kops.aws.firewall import Firewall
 from pulumi_kops.aws.network import Network
+from pulumi_kops.aws.tags import shared
 from pulumi_kops.cluster.context import Context
 from pulumi_kops.spec import Subnet
 
@@ -22,6 +25,7 @@ class Connectivity:
         self.hosted_zone_id = self._find_zone()
         self.network = self._network()
         self.firewall = self._firewall()
+        self._tag_existing_groups()
         self._join_private_zone()
         self.api = self._api()
         self.bastion = self._bastion() if self._spec.groups("Bastion") else None
@@ -64,6 +68,19 @@ class Connectivity:
             },
             self._context.child(),
         )
+
+    def _tag_existing_groups(self) -> None:
+        """The cloud controller opens a machine's one tagged group to Services' load balancers."""
+        tags = shared(self._spec.name) | {layout.CLUSTER_TAG: self._spec.name}
+        overrides = {group.spec.security_group_override for group in self._spec.instance_groups}
+        for id_, (key, value) in product(filter(None, overrides), tags.items()):
+            aws.ec2.Tag(
+                self._context.name(f"{id_}-{key}"),
+                resource_id=id_,
+                key=key,
+                value=value,
+                opts=self._context.child(),
+            )
 
     def _join_private_zone(self) -> None:
         """An existing VPC is left as it is: others may rely on its zones after we are gone."""
