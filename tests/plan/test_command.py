@@ -27,3 +27,12 @@ def test_json_refers_to_resources_by_their_id_and_is_the_same_on_every_run():
     assert subnet["inputs"]["vpcId"] == vpc["id"]
     assert subnet["property_dependencies"]["vpcId"] == [vpc["urn"]]
     assert run("plan", str(STACKS / "dev.yaml"), "--json") == printed
+
+
+def test_a_setting_that_up_refuses_but_that_leaves_aws_well_defined_is_planned_with_one_warning():
+    spec = (STACKS / "dev.yaml").read_text().removesuffix("  subnets: [us-east-1a]\n")
+
+    result = CliRunner().invoke(app, ["plan", "-"], spec, catch_exceptions=False)
+
+    assert "dev-nodes-group" in result.stdout
+    assert result.stderr.count("`pulumi up` refuses this") == 1

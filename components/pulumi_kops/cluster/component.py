@@ -159,7 +159,10 @@ class Cluster(Component):
 def _extended_if_valid(spec: Spec, plugins: Plugins | None) -> Extension:
     if not isinstance(spec, Spec):
         raise KopsError(f"'spec' must be a Spec, such as load() returns, not {type(spec).__name__}")
-    if errors := [problem for problem in check(spec) if not problem.warning]:
+    # What the spec was accepted with; only the reading for an offline plan accepts an error.
+    accepted = {(each.document, each.path) for each in spec.warnings if each.plannable}
+    found = (each for each in check(spec) if not each.warning)
+    if errors := [p for p in found if not (p.plannable and (p.document, p.path) in accepted)]:
         raise SpecError(errors)
     extension = extend(spec, plugins)
     if errors := list(oversized_policies(extension.spec)):

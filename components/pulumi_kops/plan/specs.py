@@ -1,7 +1,5 @@
 """The plan of a spec."""
 
-from dataclasses import replace
-
 from pulumi_kops.cluster.component import Cluster
 from pulumi_kops.plan.answers import Account
 from pulumi_kops.plan.recorder import Resource, record
@@ -13,9 +11,8 @@ def plan(
     spec: Spec, plugins: Plugins | None = None, *, for_policies: bool = False
 ) -> list[Resource]:
     name = spec.name.partition(".")[0]
-    unwarned = replace(spec, warnings=())  # the caller shows them
     return record(
-        lambda: Cluster(name, unwarned, plugins=plugins),
+        lambda: Cluster(name, spec, plugins=plugins),
         Account.assumed_by(spec),
         for_policies=for_policies,
     )
