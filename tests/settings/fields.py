@@ -62,6 +62,11 @@ def samples(shape, number, default=None):
         return [choice for choice in shape.choices if choice != default] or ["other"]
     if shape.type is bool:
         return [value for value in (True, False) if value != default]
+    return _guessed(shape, number, default)
+
+
+def _guessed(shape, number, default):
+    """A check that refuses a guess gives an example of what it wants."""
     guesses = [f"sample-{number}"] if shape.type in (str, Any) else [3000 + number, 61, 7, 2, 0.5]
     for guess in guesses:
         try:
@@ -106,3 +111,12 @@ def documents_with(*changes, more=()):
 
 def read(found):
     return inspect([Source("spec.yaml", "\n---\n".join(map(json.dumps, found)))])
+
+
+def value_in(found, path):
+    kind, *steps = path.split(".")
+    value = found[_POSITIONS[kind]]["spec"]
+    for step in steps:
+        value = (value or {}).get(step.removesuffix("[]"))
+        value = value[0] if value and step.endswith("[]") else value
+    return value

@@ -33,6 +33,7 @@ SAYS_THE_DEFAULT = ["Cluster.authorization.rbac"]
 MORE_DOCUMENTS = {
     r"^SSHCredential": document("SSHCredential", "admin", {"publicKey": f"{_SSH}A"}),
     r"^Keyset": document("Keyset", "kubernetes-ca", {"keys": [_key(2), _key(1)]}),
+    r"\.autoscale$": document("InstanceGroup", "more", {"role": "Node", "subnets": ["a"]}),
     r"\.bastion\.": document("InstanceGroup", "bastions", {"role": "Bastion", "subnets": ["a"]}),
 }
 
@@ -121,6 +122,9 @@ SITUATIONS = {
             for name in ("leases", "main")
         ]
     },
+    r"\.etcdMembers\[\]\.volumeThroughput": {
+        "Cluster.etcdClusters[].etcdMembers[].volumeType": "gp3"
+    },
     r"\.lifecycleHookTimeout": {"Cluster.warmPool.enableLifecycleHook": True},
     r"^InstanceGroup.*\.lifecycleHookTimeout": {
         "Cluster.warmPool": None,
@@ -140,6 +144,8 @@ VALUES = {
     r"(kube\w+|masterKubelet)\.featureGates": {"AllAlpha": False},
     r"Server\.authorizationMode": "Node,Webhook,RBAC",
     r"\.oidcCAFile": "/srv/ca.pem",
+    r"\.runtimeConfig": {"api/alpha": True},
+    r"\.nodeCIDRMaskSize": 25,
     r"\.serviceNodePortRange": "20000-21000",
     r"\.identityMappings\[\]\.arn": f"{_ARN}user/ann",
     r"\.env\[\]\.name": "OTHER",
@@ -189,4 +195,32 @@ VALUES = {
     r"InstanceGroup\.image": "ami-114",
     r"\.rootVolumeType": "gp2",
     r"\.securityGroupOverride": "sg-115",
+    r"\.etcdMembers\[\]\.name": "m116",
+    r"\.etcdMembers\[\]\.volumeType": "io2",
+    r"\.bastionPublicName": "b117.test.example.com",
+    r"\.egress": "tgw-118",
+    r"\.publicIP": "192.0.2.119",
+    r"\.ipv6CIDR": "2001:db8:120::/64",
+    r"\.subnets\[\]\.id": "subnet-121",
+    r"\.sshKeyName": "key122",
+    r"InstanceGroup\.associatePublicIp": False,
+    r"\.warmPool\.minSize": 124,
+}
+
+# How to know a change in a plan that it shares, where its value does not show.
+MARKS = {
+    r"\.DisableSubnetTags": r"kubernetes.io/role/elb",
+    r"\.additionalPolicies": r"s3:GetObject\W+Resource\W+\*",
+    r"\.inlinePolicy": r"s3:PutObject\W+Resource\W+\*",
+    r"\.crossZoneLoadBalancing": r'"enableCrossZoneLoadBalancing": true',
+    r"\.useForInternalApi": r'"name": "api\.internal\.',
+    r"\.loadBalancer\.type": r'"internal": true',
+    r"\.enableAWSOIDCProvider": r'"clientIdLists"',
+    r"\.subnets\[\]\.zone": r"eu-west-1c",
+    r"\.etcdMembers\[\]\.volumeType": r'"type": "io2"',
+    r"\.encryptedVolume": r'"encrypted": true',
+    r"\.useIPBasedNodeNames": r'"ip-name"',
+    r"\.discoveryStore": r"issuer112",
+    r"\.subnets\[\]\.type": r'"SubnetType": "Utility"',
+    r"\.publicKey": f"{_SSH}B",
 }

@@ -16,7 +16,7 @@ def test_values_are_written_as_flags_take_them():
             "watchCache": False,
             "auditLogMaxAge": 0,
             "auditWebhookBatchThrottleQps": "3140m",
-            "runtimeConfig": {"b/v1": "true", "a/v1": "false"},
+            "runtimeConfig": {"batch/v1": "true", "apps/v1": "false"},
             "apiAudiences": ["b", "a"],
             "watchCacheSizes": [],
         }
@@ -25,7 +25,7 @@ def test_values_are_written_as_flags_take_them():
     assert flags["watch-cache"] == "false"
     assert flags["audit-log-maxage"] == "0"
     assert flags["audit-webhook-batch-throttle-qps"] == "3.14"
-    assert flags["runtime-config"] == "a/v1=false,b/v1=true"
+    assert flags["runtime-config"] == "apps/v1=false,batch/v1=true"
     assert flags["api-audiences"] == "b,a"
     assert "watch-cache-sizes" not in flags
 
@@ -167,8 +167,16 @@ def test_the_oidc_authority_comes_from_its_file_asset():
     assert jwt["claimValidationRules"] == [{"claim": "hd", "requiredValue": "a=b"}]
 
 
-def test_an_authentication_file_of_ones_own_does_not_let_anonymous_requests_in():
-    content = "kind: AuthenticationConfiguration\njwt: [{issuer: {url: 'https://a'}}]\n"
+@pytest.mark.parametrize(
+    ("anonymous", "open_paths"),
+    [
+        ("", "/healthz /livez /readyz"),
+        ("anonymous: {enabled: false}", "/healthz /livez /readyz"),
+        ("anonymous: {enabled: true, conditions: [{path: /version}]}", "/version /livez /readyz"),
+    ],
+)
+def test_an_authentication_file_of_ones_own_opens_the_probes_and_no_more(anonymous, open_paths):
+    content = "kind: AuthenticationConfiguration\njwt: [{issuer: {url: 'https://a'}}]\n" + anonymous
 
     machine = control_plane(
         kubeAPIServer={"authenticationConfigFile": "/srv/auth.yaml"},
@@ -177,7 +185,10 @@ def test_an_authentication_file_of_ones_own_does_not_let_anonymous_requests_in()
 
     assert machine.flags("apiServer")["authentication-config"] == paths.AUTHENTICATION_CONFIG
     assert machine.authentication["jwt"] == [{"issuer": {"url": "https://a"}}]
-    assert machine.authentication["anonymous"] == control_plane().authentication["anonymous"]
+    assert machine.authentication["anonymous"] == {
+        "enabled": True,
+        "conditions": [{"path": path} for path in open_paths.split()],
+    }
 
 
 def test_iam_identities_are_one_file_that_restarts_the_authenticator_when_it_changes():
@@ -235,6 +246,12 @@ def test_etcd_gets_its_version_timing_and_variables_but_keeps_its_identity():
             {"disableAdmissionPlugins": ["NodeRestriction"]},
             "disableAdmissionPlugins[0]",
         ),
+        (
+            "kubeAPIServer",
+            {"runtimeConfig": {"batch/v2alpha1": "true"}},
+            "runtimeConfig.batch/v2alpha1",
+        ),
+        ("kubeControllerManager", {"nodeCIDRMaskSize": 28}, "nodeCIDRMaskSize"),
         ("kubeAPIServer", {"authorizationMode": "RBAC"}, "authorizationMode"),
         ("kubeAPIServer", {"authorizationMode": "Node,Webhook,RBAC"}, "authorizationMode"),
         ("kubeAPIServer", {"oidcIssuerURL": "https://a"}, "oidcIssuerURL"),

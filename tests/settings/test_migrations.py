@@ -47,6 +47,7 @@ def stated(spec, *keys):
                     "authorizationMode": "AlwaysAllow",
                     "etcdServers": ["http://127.0.0.1:4001"],
                     "insecurePort": 8080,
+                    "runtimeConfig": {"settings.k8s.io/v1alpha1": "true", "api/all": "true"},
                     "featureGates": {"TTLAfterFinished": "true", "AllAlpha": "false"},
                 }
             },
@@ -54,6 +55,7 @@ def stated(spec, *keys):
                 "kubeAPIServer": {
                     "enableAdmissionPlugins": ["AlwaysPullImages", "LimitRanger"],
                     "authorizationMode": "Node,RBAC",
+                    "runtimeConfig": {"api/all": True},
                     "featureGates": {"AllAlpha": False},
                 }
             },

@@ -249,6 +249,7 @@ def test_the_corefile_has_the_stub_domains_and_upstreams():
         ({"kubeDNS": {"upstreamNameservers": ["1.1.1.1 }"]}}, "kubeDNS.upstreamNameservers[0]"),
         ({"kubelet": {"evictionSoft": "memory.available<1Gi"}}, "kubelet.evictionSoft"),
         ({"kubelet": {"cpuCFSQuotaPeriod": "5ms"}}, "kubelet.cpuCFSQuotaPeriod"),
+        ({"containerd": {"configAdditions": {"plugins": 1}}}, "containerd.configAdditions.plugins"),
         ({"containerd": {"configOverride": "[a"}}, "containerd.configOverride"),
         ({"containerd": {"packages": {"urlAmd64": "https://a/b"}}}, "containerd.packages.urlAmd64"),
     ],

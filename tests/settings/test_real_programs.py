@@ -2,12 +2,14 @@
 
 import json
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 from pulumi_kops.node.settings.control_plane import SCHEDULER_CONFIG
+from pulumi_kops.sandbox import tools
 from pulumi_kops.spec.machine import features
 from tests.settings import binaries, fields
 from tests.settings.situations import VALUES
@@ -26,10 +28,9 @@ _AGREEING = {
         "enableAdmissionPlugins": ["AlwaysPullImages"],
         "oidcCAFile": None,
         "oidcIssuerURL": "https://127.0.0.1:2",
-        "runtimeConfig": {"api/all": True},
         "serviceClusterIPRange": None,
     },
-    "kubeControllerManager": {"clusterCIDR": None, "nodeCIDRMaskSize": 25},
+    "kubeControllerManager": {"clusterCIDR": None},
     "kubeScheduler": {"qps": None, "burst": None},
     "kubeProxy": {"enabled": True, "proxyMode": "ipvs", "ipvsMinSyncPeriod": "1s"},
     "kubelet": {
@@ -55,7 +56,10 @@ def _everything():
         f"Cluster.{b}.leaderElection.leaderElectResourceLock": "leases" for b in _BLOCKS[1:3]
     }
     changes |= {f"Cluster.{b}.leaderElection.leaderElectRetryPeriod": "1s" for b in _BLOCKS[1:3]}
-    return changes | {"Cluster.kubeAPIServer.env": [{"name": "GOGC", "value": "50"}]}
+    return changes | {
+        "Cluster.kubeAPIServer.env": [{"name": "GOGC", "value": "50"}],
+        "Cluster.kubeDNS": {"cpuRequest": "2", "upstreamNameservers": ["10.0.0.2"]},
+    }
 
 
 @pytest.fixture(scope="module", params=binaries.VERSIONS)
@@ -138,6 +142,30 @@ def test_each_program_takes_every_flag_that_kubeadm_gives_it(
     assert {each["resources"]["limits"]["cpu"] for each in containers} == {"2"}
 
 
+def test_the_patches_fit_kubeadms_manifests(machine, programs, tmp_path):
+    config, addons = _kubeadm_config(machine, tmp_path), machine.config.addons
+    for name in addons.from_kubeadm:
+        command = [programs / "kubeadm", "init", "phase", "addon", name, "--print-manifest", config]
+        printed = subprocess.check_output(command, text=True)
+        # kubeadm mixes its notes into the output, and leaves the line break after `---` out.
+        (tmp_path / f"{name}.yaml").write_text(re.sub(r"(?m)^(\[patches.*|---)", "---\n", printed))
+    kustomization = {
+        "resources": [f"{name}.yaml" for name in addons.from_kubeadm],
+        "patches": [{"patch": json.dumps(patch)} for patch in addons.patches],
+    }
+    (tmp_path / "kustomization.yaml").write_text(json.dumps(kustomization))
+
+    kubectl = tools.install(tools.TOOLS, print) / "bin" / "kubectl"
+    text = subprocess.check_output([kubectl, "kustomize", tmp_path])
+
+    found = {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text)}
+    assert "forward . 10.0.0.2" in found["ConfigMap", "coredns"]["data"]["Corefile"]
+    for workload in (("Deployment", "coredns"), ("DaemonSet", "kube-proxy")):
+        [container] = found[workload]["spec"]["template"]["spec"]["containers"]
+        assert container["resources"]["requests"]["cpu"] == "2"
+        assert container["volumeMounts"]
+
+
 def test_the_scheduler_reads_its_configuration(version, programs, tmp_path):
     document = {
         "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -177,7 +205,8 @@ def test_the_node_programs_find_no_fault_in_their_values(program, machine, progr
     assert {"".join(fault).lower() for fault in faults} == {"oomscoreadj"}, text[-1500:]
 
 
-def test_the_api_server_finds_no_fault_in_the_authentication(machine, programs, tmp_path):
+def test_the_api_server_takes_our_apis_and_authentication(version, machine, programs, tmp_path):
+    apis = ",".join(f"{api}=true" for api in features.api_versions(int(version.split(".")[1])))
     config = machine.authentication
     planted = config["jwt"][0] | {"issuer": {"url": "https://127.0.0.1", "audiences": []}}
     (tmp_path / "auth.json").write_text(json.dumps(config | {"jwt": [*config["jwt"], planted]}))
@@ -190,7 +219,7 @@ def test_the_api_server_finds_no_fault_in_the_authentication(machine, programs, 
             *(f"--etcd-servers={etcd}", "--service-account-issuer=https://127.0.0.1:1"),
             *(f"--service-account-{key}-file={tmp_path}/sa.key" for key in ("key", "signing-key")),
             *("--bind-address=127.0.0.1", "--advertise-address=192.0.2.1"),
-            f"--secure-port={binaries.free_port()}",
+            *(f"--secure-port={binaries.free_port()}", f"--runtime-config={apis}"),
         )
 
     faults = re.findall(r"((?:jwt\[\d\]|anonymous)[\w.\[\]]*): (?:Required|Invalid|Forbid)", text)

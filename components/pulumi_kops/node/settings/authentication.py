@@ -20,12 +20,21 @@ def contributions(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
         yield Contributions(authentication={"jwt": [_oidc(server, files)]})
     # On its own, a file that is silent on anonymous requests would let them all in.
     if (own := files.get(server.authentication_config_file or "")) and (document := own.document()):
-        if isinstance(anonymous := document.get("anonymous"), Mapping):
-            document = {**document, "anonymous": {"conditions": [], **anonymous}}
         yield Contributions(
-            authentication=document,
+            authentication={**document, "anonymous": _anonymous(document.get("anonymous"))},
             api_server_flags={"authentication-config": paths.AUTHENTICATION_CONFIG},
         )
+
+
+def _anonymous(stated: Any) -> dict[str, Any]:
+    """Whatever the file says, the kubelet's probes have to get through."""
+    if not (isinstance(stated, Mapping) and stated.get("enabled")):
+        return {}
+    listed = stated.get("conditions")
+    if not isinstance(listed, list) or not listed:
+        return {"conditions": []}
+    probes = [{"path": path} for path in ("/livez", "/readyz")]
+    return {"conditions": listed + [probe for probe in probes if probe not in listed]}
 
 
 def _oidc(server: KubeApiServer, files: Mapping[str, FileAsset]) -> dict[str, Any]:

@@ -62,7 +62,10 @@ _Reclaims = Annotated[
     str, _list_of(f"{_SIGNAL}={_AMOUNT}", "a list of amounts", "nodefs.available=1Gi")
 ]
 _Periods = Annotated[
-    str, _list_of(rf"{_SIGNAL}=([0-9.]+(ms|[smh]))+", "a list of periods", "memory.available=30s")
+    str,
+    _list_of(
+        rf"{_SIGNAL}=([0-9]+(\.[0-9]+)?(ms|[smh]))+", "a list of periods", "memory.available=30s"
+    ),
 ]
 _Enforced = Annotated[
     str,

@@ -125,6 +125,19 @@ def one_controller_leads(spec: Spec) -> Problems:
             yield Problem(path, reason, "make each clearly longer than the next", plannable=True)
 
 
+@rule("nonMasqueradeCIDR", "podCIDR")
+def controller_manager_values_are_usable(spec: Spec) -> Problems:
+    manager, path = spec.cluster.spec.kube_controller_manager, "spec.kubeControllerManager"
+    if seconds(manager.attach_detach_reconcile_sync_period or "1s") < 1:
+        yield Problem(f"{path}.attachDetachReconcileSyncPeriod", "too short", "write 1s or more")
+    if manager.node_cidr_mask_size and spec.pod_cidr:
+        pods = ip_network(spec.pod_cidr)
+        least, most = pods.prefixlen, min(pods.prefixlen + 16, pods.max_prefixlen)
+        if not least <= manager.node_cidr_mask_size <= most:
+            reason = f"the pods' range, {pods}, cannot be cut to this size"
+            yield Problem(f"{path}.nodeCIDRMaskSize", reason, f"write {least} to {most}")
+
+
 @rule("fileAssets", "content", "roles", "path")
 def named_files_are_there(spec: Spec) -> Problems:
     for block in ("kubeAPIServer", *_CONTROLLERS):

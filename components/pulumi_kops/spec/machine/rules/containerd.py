@@ -3,7 +3,7 @@
 from pulumi_kops.spec.base import fields_by_key
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.group import InstanceGroupSpec
-from pulumi_kops.spec.machine.containerd import Containerd
+from pulumi_kops.spec.machine.containerd import Containerd, toml_steps
 from pulumi_kops.spec.machine.layers import has_nvidia_gpu
 from pulumi_kops.spec.machine.rules.places import everywhere
 from pulumi_kops.spec.machine.targets import value_at
@@ -31,6 +31,8 @@ def _containerd_problems(own: Containerd) -> Problems:
         if path == "version":
             reason = "the other keys are written for version 2"
             yield Problem(at, reason, "delete it", migration=remove, plannable=True)
+        elif (steps := toml_steps(path))[0] == "plugins" and len(steps) < 3:
+            yield Problem(at, "this is a table, not a key", "give each key by its dotted path")
         elif not all(isinstance(v, str | int | float) for v in values):
             yield Problem(at, "this is not a value or a list", "give each key by its dotted path")
 

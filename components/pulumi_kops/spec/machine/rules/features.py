@@ -1,9 +1,9 @@
-"""Gates and plugins that the chosen Kubernetes would refuse to start with."""
+"""Gates, plugins and APIs that the chosen Kubernetes would refuse to start with."""
 
 from collections.abc import Collection, Mapping
 
 from pulumi_kops.spec.bundle import Spec
-from pulumi_kops.spec.machine.features import admission_plugins, feature_gates
+from pulumi_kops.spec.machine.features import admission_plugins, api_versions, feature_gates
 from pulumi_kops.spec.machine.rules.places import kubelets
 from pulumi_kops.spec.machine.targets import value_at
 from pulumi_kops.spec.problems import Problem, closest, shown
@@ -16,6 +16,7 @@ _SUCCESSORS = dict.fromkeys(
     ("PodSecurityPolicy", "SecurityContextDeny", "DenyEscalatingExec", "DenyExecOnPrivileged"),
     "use Pod Security admission",
 )
+_ALWAYS_KNOWN = ("api/all", "api/ga", "api/beta", "api/alpha", "api/v1", "v1", "/v1")
 _MOST_SUGGESTIONS = 20  # each compares a name with hundreds
 
 
@@ -76,3 +77,11 @@ def admission_plugins_exist(spec: Spec) -> Problems:
                 yield Problem(path, reason, "delete it", migration=remove, plannable=True)
             elif key.startswith("disable") and listed in enabled:
                 yield Problem(path, f"{listed} is enabled too", "keep it in one list")
+
+
+@rule("kubernetesVersion")
+def runtime_config_names_known_apis(spec: Spec) -> Problems:
+    for name in spec.cluster.spec.kube_api_server.runtime_config or ():
+        minor, api = spec.kubernetes_version.minor, "/".join(name.split("/")[:2])
+        if api not in _ALWAYS_KNOWN and api not in api_versions(minor):
+            yield _unknown(f"spec.kubeAPIServer.runtimeConfig.{name}", "API", api, (), minor)
