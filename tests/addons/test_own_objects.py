@@ -59,6 +59,23 @@ def test_a_channel_gives_the_newest_manifest_that_suits_the_cluster():
     assert names(extra_objects(spec, lambda url: site[url].encode())) == ["fit", "y"]
 
 
+def test_a_folder_with_a_plain_name_is_not_taken_for_one_of_kops_old_addons(tmp_path):
+    (tmp_path / "monitoring").mkdir()
+    files = {f"monitoring/{name}.yaml": yaml.safe_dump(config_map(name)) for name in "ba"}
+
+    assert names(extra_objects(with_files(tmp_path, "monitoring", files), None)) == ["a", "b"]
+
+
+def test_a_remote_channel_never_names_a_local_file():
+    site = {
+        "https://example.com/channel.yaml": channel({"manifest": "/own.yaml"}),
+        "https://example.com/own.yaml": yaml.safe_dump(config_map("remote")),
+    }
+    spec = loaded(cluster={"addons": [{"manifest": "https://example.com/channel.yaml"}]})
+
+    assert names(extra_objects(spec, lambda url: site[url].encode())) == ["remote"]
+
+
 def test_an_object_beside_the_spec_wins_over_a_manifests():
     cluster = {"addons": [{"manifest": "https://example.com/a.yaml"}]}
     spec = loaded(cluster=cluster, more=[config_map("a", by="spec")])
@@ -71,6 +88,7 @@ def test_an_object_beside_the_spec_wins_over_a_manifests():
     ("files", "reason"),
     [
         ({}, "cannot be read"),
+        ({"own.yaml": ""}, "holds no object"),
         ({"own.yaml": "a: [1\n"}, "own.yaml:"),
         ({"own.yaml": "apiVersion: v1\nkind: ConfigMap\n"}, "document 1: this is not a Kubernetes"),
         ({"own.yaml": "- 1\n"}, "not a Kubernetes object"),

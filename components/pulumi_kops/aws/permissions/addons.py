@@ -11,6 +11,12 @@ _BALANCER_READ_EC2 = """
     DescribeNetworkInterfaces DescribeRouteTables DescribeSecurityGroups DescribeSubnets
     DescribeVpcPeeringConnections DescribeVpcs GetSecurityGroupsForVpc
 """
+_BALANCER_READ = """
+    DescribeCapacityReservation DescribeListenerAttributes DescribeListenerCertificates
+    DescribeListeners DescribeLoadBalancerAttributes DescribeLoadBalancers DescribeRules
+    DescribeSSLPolicies DescribeTags DescribeTargetGroupAttributes DescribeTargetGroups
+    DescribeTargetHealth DescribeTrustStores
+"""
 _BALANCER_CHANGE_EC2 = """
     AuthorizeSecurityGroupIngress DeleteSecurityGroup RevokeSecurityGroupIngress
 """
@@ -69,7 +75,9 @@ def _volumes(scope: Scope) -> Iterator[Statement]:
     # Restoring is authorised against the snapshot too, where the request's tags do not count.
     yield allow("ec2", "CreateVolume", [f"arn:{scope.spec.partition}:ec2:*:*:snapshot/*"])
     through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
-    keys = "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncrypt*"
+    keys = (
+        "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo"
+    )
     yield allow("kms", keys, condition=through_ec2)
 
 
@@ -78,7 +86,7 @@ def _load_balancers(scope: Scope) -> Iterator[Statement]:
     yield allow("acm", "DescribeCertificate ListCertificates")
     yield allow("cognito-idp", "DescribeUserPoolClient")
     yield allow("ec2", _BALANCER_READ_EC2)
-    yield allow(_ELB, "Describe*")
+    yield allow(_ELB, _BALANCER_READ)
     yield allow("ec2", _BALANCER_CHANGE_EC2, condition=scope.tagged)
     yield allow(_ELB, _BALANCER_CHANGE, condition=scope.tagged)
     yield allow(

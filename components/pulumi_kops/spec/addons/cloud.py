@@ -5,7 +5,16 @@ from typing import Annotated, ClassVar, Literal
 
 from pulumi_kops.spec.addons.controllers import EbsCsiDriver
 from pulumi_kops.spec.base import Model, key
-from pulumi_kops.spec.states import NoEffect, Retired, States, each, unsupported
+from pulumi_kops.spec.states import (
+    Implied,
+    NoEffect,
+    Retired,
+    States,
+    Unsupported,
+    each,
+    equals,
+    unsupported,
+)
 from pulumi_kops.spec.values import Cidr, Count, Duration, Positive, Quantity, SecurityGroupId
 
 
@@ -54,8 +63,6 @@ class CloudConfig(Model):
     elb_security_group: SecurityGroupId | None = None
     """One existing group for all Classic Load Balancers of Services."""
     nlb_security_group_mode: Literal["Managed"] | None = None
-    use_ip_based_node_names: Annotated[bool, key("useIPBasedNodeNames")] = False
-    """By default a Node is named by its instance id."""
     aws_ebs_csi_driver: Annotated[EbsCsiDriver, key("awsEBSCSIDriver")] = EbsCsiDriver.empty()
     manage_storage_classes: bool = True
     """Makes a default class of encrypted gp3 volumes."""
@@ -66,6 +73,10 @@ class CloudConfig(Model):
             "nodeInstancePrefix nodeTags openstack vSphereCoreDNSServer vSphereDatacenter "
             "vSphereDatastore vSpherePassword vSphereResourcePool vSphereServer vSphereUsername",
             Retired("it is for another cloud"),
+        ),
+        "useIPBasedNodeNames": (
+            Implied("a Node is named by its instance id", when=equals(False)),
+            Unsupported("a Node is always named by its instance id"),
         ),
         **unsupported("spotinstOrientation spotinstProduct"),
     }

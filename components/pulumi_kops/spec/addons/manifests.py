@@ -42,13 +42,17 @@ def written_objects(spec: Spec) -> list[Manifest]:
 
 def read_addon(spec: Spec, location: str, fetch: Fetch) -> list[Manifest]:
     def documents(place: str) -> list[Any]:
-        return _documents(place, _text(place, spec.folder, fetch))
+        found = _documents(place, _text(place, spec.folder, fetch))
+        # A failed export would otherwise delete all that the file held.
+        if not found and "://" not in place:
+            raise Invalid(f"{shown(place)} holds no object", "restore it, or take it out of addons")
+        return found
 
     found = documents(location)
     if not any(isinstance(each, dict) and each.get("kind") == "Addons" for each in found):
         return _objects(location, found)
     places = (
-        name if "://" in name else posixpath.join(posixpath.dirname(location), name)
+        name if "://" in name else posixpath.join(posixpath.dirname(location), name.lstrip("/"))
         for name in _newest_manifests(found[0], spec.kubernetes_version)
     )
     return [each for place in places for each in _objects(place, documents(place))]
@@ -75,10 +79,14 @@ def identity(manifest: Manifest) -> tuple[str, ...]:
 
 
 def download(url: str) -> bytes:
+    from http.client import HTTPException
     from urllib.request import urlopen
 
-    with urlopen(url, timeout=30) as response:
-        return bytes(response.read(MAX_BYTES + 1))
+    try:
+        with urlopen(url, timeout=30) as response:
+            return bytes(response.read(MAX_BYTES + 1))
+    except HTTPException as error:
+        raise OSError(repr(error)) from None
 
 
 def _text(location: str, folder: str, fetch: Fetch) -> str:

@@ -1,5 +1,7 @@
 """Rules for add-ons."""
 
+from pathlib import Path
+
 from pulumi_kops.spec.addons import manifests
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import title_of
@@ -92,7 +94,8 @@ def local_manifests_are_readable(spec: Spec) -> Problems:
     """Remote ones are read by `plan` and `pulumi up`, so that `validate` needs no network."""
     for index, addon in enumerate(spec.cluster.spec.addons):
         path = f"spec.addons[{index}]"
-        if addon.manifest.replace("-", "").isalnum():
+        is_bare_name = addon.manifest.replace("-", "").isalnum()
+        if is_bare_name and not Path(spec.folder, addon.manifest[:255]).exists():
             reason = f"kOps no longer ships an add-on named {addon.manifest}"
             fix = "delete it, or name a manifest's file or URL"
             yield Problem(path, reason, fix, migration=remove)
