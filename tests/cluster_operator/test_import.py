@@ -109,6 +109,7 @@ def test_every_field_that_does_not_carry_over_is_reported_with_its_line(imported
         ([DEPLOYMENT, VERSION | {"spec": {}}], "no AMI for eu-west-3"),
         ([DEPLOYMENT], "no ClusterVersions are named 'farm/current'"),
         ([DEPLOYMENT, DEPLOYMENT, VERSION], "a second cluster"),
+        ([DEPLOYMENT | {"metadata": {"name": "A b"}}, VERSION], "'A b' is no name"),
         ([VERSION], "no cluster to import"),
         ([{"kind": "Template"}], "oc process"),
         ([in_aws(vpcSubnet="10.32.0.0/16"), VERSION], "overlap"),

@@ -28,14 +28,16 @@ def resources():
     objects = manifest(
         CONFIG_MAP % ("key", 'readFile "credentials/web-key.pem"'),
         CONFIG_MAP % ("certificate", 'insertTemplateFile "credentials/web.pem" .'),
+        CONFIG_MAP % ("pasted", '"-----BEGIN PRIVATE KEY-----"'),
         "{{ if false }}never{{ end }}",
     )
     key_file = file('{{ readFile "credentials/web-key.pem" }}')
     return planned(plugin(pki={"keypairs": PAIRS}, **objects, **key_file))
 
 
-def test_an_object_that_holds_a_private_key_is_secret_whatever_its_kind(resources):
-    assert resources.one("ConfigMap", "dev-plugin-demo-key")["data"] == "[secret]"
+@pytest.mark.parametrize("name", ["key", "pasted"])
+def test_an_object_that_holds_a_private_key_is_secret_whatever_its_kind(resources, name):
+    assert resources.one("ConfigMap", f"dev-plugin-demo-{name}")["data"] == "[secret]"
 
 
 def test_an_object_gets_the_real_certificate_and_not_its_stand_in(resources):

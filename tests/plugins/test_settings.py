@@ -59,9 +59,10 @@ def test_a_group_can_enable_a_plugin_alone():
 def test_a_plugin_of_one_group_installs_nothing_for_the_cluster():
     namespace = plugin(**manifest("{apiVersion: v1, kind: Namespace, metadata: {name: a}}"))
 
-    [made] = extended(Plugins([namespace], {}, {"nodes": {"demo": {"enabled": True}}})).plugins
+    extension = extended(Plugins([namespace], {}, {"nodes": {"demo": {"enabled": True}}}))
 
-    assert made.manifests == []
+    assert extension.plugins[0].manifests == []
+    assert "groups only" in extension.warnings[0].reason
 
 
 def test_a_plugin_that_settings_forget_is_off_with_a_warning():
@@ -84,6 +85,7 @@ def test_a_value_that_nearly_has_a_default_is_pointed_out():
         ({"myDemo": {"enabled": "no"}}, {}, "true or false"),
         ({"myDemo": True}, {}, "expected a mapping"),
         ({"myDemo": {"on": object()}}, {}, "none can be"),
+        (["myDemo"], {}, "expected a mapping"),
         ({}, {"node": {}}, "write nodes"),
     ],
 )

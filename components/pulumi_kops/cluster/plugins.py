@@ -161,13 +161,15 @@ def _final(known: _Facts, text: Text) -> pulumi.Input[str]:
 
 
 def _objects(manifest: RenderedManifest, known: _Facts) -> Iterator[Mapping[str, Any]]:
-    """What names an object is plain. The rest waits for the facts, and is secret if one is."""
-    if not manifest.text.needs:
+    """What names an object is plain. The rest waits for the facts, and is secret beside a key."""
+    text = manifest.text
+    if not (text.needs or text.holds_private_key):
         yield from manifest.outlines
         return
-    final: pulumi.Output[Any] = pulumi.Output.all(**_picked(known, manifest.text.needs)).apply(
-        manifest.given
-    )
+    needed: Any = _picked(known, text.needs)
+    final: pulumi.Output[Any] = pulumi.Output.from_input(needed).apply(manifest.given)
+    if text.holds_private_key:
+        final = pulumi.Output.secret(final)
     for index, outline in enumerate(manifest.outlines):
         parts = {key: final[index][key] for key in outline.keys() - _PLAIN}
         notes = {key: final[index]["metadata"][key] for key in outline["metadata"].keys() - _PLAIN}

@@ -1,5 +1,6 @@
 """Gathers one cluster from the documents: its settings, its machine sets and their images."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from pulumi_kops.cluster_operator import model
 from pulumi_kops.cluster_operator.reading import Found
 from pulumi_kops.spec import Problem, SpecError
 from pulumi_kops.spec.problems import one_of, shown
+from pulumi_kops.spec.values import DNS_NAME
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,9 @@ def deployment_of(documents: Sequence[Found], files: str, problems: list[Problem
     settings = cluster.below("spec", cluster.value.spec) if deployments else cluster
     written: model.ClusterDeploymentSpec = settings.value
     name = written.cluster_id or written.cluster_name or cluster.value.metadata.name
-    if not name:
-        raise SpecError([cluster.problem("metadata", "the cluster has no name", "add one")])
+    if not re.fullmatch(DNS_NAME, name):
+        reason = f"{shown(name)} is no name for a cluster"
+        raise SpecError([cluster.problem("metadata.name", reason, "write it like prod-1")])
 
     sets = [
         (each.short_name or "", settings.below(f"machineSets[{index}]", each))

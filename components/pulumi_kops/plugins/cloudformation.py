@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pulumi_kops.plugins.facts import Facts, Text, is_private
+from pulumi_kops.plugins.facts import Facts, Text
 from pulumi_kops.plugins.model import Contents, GroupStack, Stack, Stacks
 from pulumi_kops.plugins.places import Place
 from pulumi_kops.plugins.references import References, Target, targets
@@ -48,7 +48,7 @@ def stack(renderer: Renderer, kind: str) -> RenderedStack | None:
         if (contents := getattr(written, part))
     }
     needs = frozenset(fact for text in texts.values() for fact in text.needs)
-    if any(map(is_private, needs)):
+    if any(text.holds_private_key for text in texts.values()):
         reason = "a private key would be readable in the stack's template"
         raise place.error(reason, "put it into a file or a Secret")
 

@@ -1,9 +1,7 @@
 """Applies plugins to a spec."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from pulumi_kops.addons import Release
 from pulumi_kops.errors import KopsError
@@ -12,8 +10,9 @@ from pulumi_kops.plugins.claims import Claims
 from pulumi_kops.plugins.cloudformation import RenderedStack
 from pulumi_kops.plugins.groups import GroupAdditions
 from pulumi_kops.plugins.keypairs import RenderedKeyPair, key_pairs
-from pulumi_kops.plugins.model import Plugin
+from pulumi_kops.plugins.model import Parts, Plugin
 from pulumi_kops.plugins.places import Place, collected
+from pulumi_kops.plugins.policies import additional_policies
 from pulumi_kops.plugins.settings import (
     LoadedPlugins,
     Plugins,
@@ -24,7 +23,6 @@ from pulumi_kops.plugins.settings import (
 from pulumi_kops.plugins.templates import Renderer
 from pulumi_kops.spec import InstanceGroup, Problem, Spec, SpecError, check
 from pulumi_kops.spec.addons.manifests import written_objects
-from pulumi_kops.spec.iam import POLICY_KEYS
 from pulumi_kops.spec.loading import tolerated
 
 
@@ -105,6 +103,10 @@ class _Rendering:
             stacks += [(renderer, kind) for kind in cloudformation.CLUSTER_STACKS]
             for additions in self.groups.values():
                 additions.add_cluster_wide(renderer)
+        elif _has_cluster_parts(renderer.parts):
+            reason = "it is enabled for groups only, so its cluster-wide parts are left out"
+            fix = "enable it for the cluster, and disable it for the other groups"
+            problems.append(renderer.place.warning(reason, fix))
         for group in groups:
             own = self._renderer(plugin, group.name)
             self.groups[group.name].add(own)
@@ -116,7 +118,8 @@ class _Rendering:
 
     def extended_spec(self) -> Spec:
         cluster = self._spec.cluster
-        settings = cluster.spec.model_copy(update={"additional_policies": self._policies()})
+        policies = additional_policies(self._spec, self.groups, self._problems)
+        settings = cluster.spec.model_copy(update={"additional_policies": policies})
         extended = replace(
             self._spec,
             cluster=cluster.model_copy(update={"spec": settings}),
@@ -137,32 +140,12 @@ class _Rendering:
         }
         return group.model_copy(update={"spec": group.spec.model_copy(update=update)})
 
-    def _policies(self) -> dict[Any, str]:
-        policies = dict(self._spec.cluster.spec.additional_policies)
-        for group in self._members:
-            key = POLICY_KEYS[group.spec.role]
-            for statement, place in self.groups[group.name].statements:
-                self._problems += self._statement_problems(statement, place, group)
-                listed = json.loads(policies.get(key, "[]"))
-                if not group.spec.iam.profile and statement not in listed:
-                    policies[key] = json.dumps([*listed, statement])
-        return policies
 
-    def _statement_problems(
-        self, statement: dict[str, Any], place: Place, group: InstanceGroup
-    ) -> Iterable[Problem]:
-        if not (statement["Action"] and statement["Resource"]):
-            yield place.problem("the statement lacks actions or resources", "list at least one")
-        if group.spec.iam.profile:
-            reason = f"{group.name} has an instance profile of yours, which is left as it is"
-            yield place.warning(reason, "add the statement to that profile's role")
-            return
-        for other in self._spec.groups(group.spec.role):
-            given = (each for each, _ in self.groups[other.name].statements)
-            if not other.spec.iam.profile and statement not in given:
-                reason = f"groups of one role share their IAM role, so {other.name} gets this too"
-                yield place.warning(reason, "give that group an iam.profile if it must not")
-                return
+def _has_cluster_parts(parts: Parts) -> bool:
+    kubernetes, stacks = parts.kubernetes, parts.cloudformation.stacks
+    shared = (stacks.root, stacks.network, stacks.etcd, stacks.control_plane)
+    contents = [stack.resources or stack.outputs for stack in shared]
+    return any([kubernetes.manifests, kubernetes.kube_proxy.config, parts.helm.releases, *contents])
 
 
 def _new_errors(spec: Spec, extended: Spec) -> list[Problem]:

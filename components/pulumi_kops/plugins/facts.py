@@ -42,6 +42,10 @@ class Text:
     needs: frozenset[str] = frozenset()
     render: Callable[[Facts], str] = str
 
+    @property
+    def holds_private_key(self) -> bool:
+        return any(map(is_private, self.needs)) or "PRIVATE KEY-----" in self.outline
+
     def given(self, facts: Facts) -> str:
         return self.render(facts) if self.needs else self.outline
 

@@ -21,8 +21,8 @@ COMPONENTS = {
         "anonymous-auth client-ca-file cloud-provider etcd-servers secure-port "
         "service-account-issuer",
     ),
-    "controllerManager": ("controller_manager_flags", "cloud-provider kubeconfig"),
-    "kubeScheduler": ("scheduler_flags", "kubeconfig"),
+    "controllerManager": ("controller_manager_flags", "cloud-provider kubeconfig secure-port"),
+    "kubeScheduler": ("scheduler_flags", "kubeconfig secure-port"),
 }
 COMPONENTS_OF = {
     "ControlPlane": tuple(COMPONENTS),

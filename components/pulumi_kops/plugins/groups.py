@@ -1,5 +1,6 @@
 """What the enabled plugins add to one instance group."""
 
+import json
 import posixpath
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -41,7 +42,7 @@ class GroupAdditions:
     def __init__(self, spec: Spec, group: InstanceGroup, problems: list[Problem]) -> None:
         self.labels: dict[str, str] = {}
         self.tags: dict[str, str] = {}
-        self.statements: list[tuple[dict[str, Any], Place]] = []
+        self.statements: dict[str, Place] = {}  # by their JSON
         self._spec, self._group, self._role = spec, group, group.spec.role
         self._problems, self._claims = problems, Claims()
         self._stated = combined(Contributions(), *settings.contributions(spec, group))
@@ -162,7 +163,10 @@ class GroupAdditions:
                 "Action": list(written.actions),
                 "Resource": list(written.resources),
             }
-            self.statements.append((statement, place / "iam" / "policy" / "statements" / index))
+            here = place / "iam" / "policy" / "statements" / index
+            self.statements[json.dumps(statement)] = here
+            if not (written.actions and written.resources):
+                self._problems.append(here.problem("it has no action or resource", "list one"))
         if isinstance(role, NodeRole):
             labels, gates = role.kubelet.node_labels, role.kubelet.feature_gates
             own_labels = self._spec.node_labels(self._group)

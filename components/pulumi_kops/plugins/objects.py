@@ -53,7 +53,10 @@ def releases(renderer: Renderer, claims: Claims, problems: list[Problem]) -> lis
         place = renderer.place / "helm" / "releases" / index
         with collected(problems):
             chart = _chart(renderer, written, place / "chart")
-            release = Release(written.name, chart, written.values, namespace=written.namespace)
+            secret = [key for key, v in written.values.items() if Text(str(v)).holds_private_key]
+            release = Release(
+                written.name, chart, written.values, written.namespace, secret_values=secret
+            )
             if claims.is_new(f"the release {written.namespace}/{written.name}", release, place):
                 found.append(release)
     return found

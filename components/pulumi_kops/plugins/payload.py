@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pulumi_kops.agent.config import Download
 from pulumi_kops.plugins import model, sources
-from pulumi_kops.plugins.facts import Text, is_private
+from pulumi_kops.plugins.facts import Text
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.templates import Renderer
 from pulumi_kops.spec import Problem
@@ -78,7 +78,7 @@ def _file(renderer: Renderer, file: model.File, place: Place) -> Item:
     except Invalid as error:
         raise (place / "source" / "path").error(error.reason, error.fix) from None
     text = renderer.contents(file, place)
-    default_mode = 0o600 if any(map(is_private, text.needs)) else 0o644
+    default_mode = 0o600 if text.holds_private_key else 0o644
     return Item("file", path, place, text, file.permissions or default_mode)
 
 

@@ -71,6 +71,9 @@ def settings_problems(plugins: Plugins, spec: Spec) -> Iterator[Problem]:
         if group is not None and group not in groups:
             reason = f"the spec has no group {shown(group)} that runs Kubernetes"
             yield place.problem(reason, f"write {closest(group, groups) or one_of(groups[:20])}")
+        if not isinstance(entries, Mapping):
+            yield place.problem("expected a mapping", "give each plugin's setting key an entry")
+            return
         for key, entry in entries.items():
             yield from _entry_problems(key, entry, known, place / key)
 
