@@ -33,7 +33,7 @@ SAYS_THE_DEFAULT = ["Cluster.authorization.rbac"]
 MORE_DOCUMENTS = {
     r"^SSHCredential": document("SSHCredential", "admin", {"publicKey": f"{_SSH}A"}),
     r"^Keyset": document("Keyset", "kubernetes-ca", {"keys": [_key(2), _key(1)]}),
-    r"\.autoscale$": document("InstanceGroup", "more", {"role": "Node", "subnets": ["a"]}),
+    r"\.(autoscale|role)$": document("InstanceGroup", "more", {"role": "Node", "subnets": ["a"]}),
     r"\.bastion\.": document("InstanceGroup", "bastions", {"role": "Bastion", "subnets": ["a"]}),
 }
 
@@ -68,7 +68,8 @@ SITUATIONS = {
     r"\.nvidiaGPU": {"InstanceGroup.machineType": "g6.xlarge"},
     r"\.containerd.*Arm64": {"InstanceGroup.machineType": "m8g.large"},
     r"\.containerd.*\.url": {
-        f"Cluster.containerd.{block}.hash{architecture}": "0" * 64
+        f"{kind}.containerd.{block}.hash{architecture}": "0" * 64
+        for kind in ("Cluster", "InstanceGroup")
         for block in ("packages", "runc.packages")
         for architecture in ("Amd64", "Arm64")
     },
@@ -193,6 +194,7 @@ VALUES = {
     r"\.onDemandBase": 1,
     r"InstanceGroup\.machineType": "m7i.large",
     r"InstanceGroup\.image": "ami-114",
+    r"\.role": "APIServer",
     r"\.rootVolumeType": "gp2",
     r"\.securityGroupOverride": "sg-115",
     r"\.etcdMembers\[\]\.name": "m116",
@@ -219,7 +221,6 @@ MARKS = {
     r"\.subnets\[\]\.zone": r"eu-west-1c",
     r"\.etcdMembers\[\]\.volumeType": r'"type": "io2"',
     r"\.encryptedVolume": r'"encrypted": true',
-    r"\.useIPBasedNodeNames": r'"ip-name"',
     r"\.discoveryStore": r"issuer112",
     r"\.subnets\[\]\.type": r'"SubnetType": "Utility"',
     r"\.publicKey": f"{_SSH}B",
