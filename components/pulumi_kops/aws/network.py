@@ -1,6 +1,7 @@
 """The VPC and its subnets."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from ipaddress import IPv6Network
 from typing import NotRequired
 
@@ -130,10 +131,15 @@ class Network(Component):
         """Resolve `/64#<hex n>`, the n-th /64 of the VPC's block."""
         if not written or not written.startswith("/"):
             return written
-        vpc = self._vpc or aws.ec2.get_vpc_output(
-            id=self.vpc_id, opts=pulumi.InvokeOptions(parent=self)
-        )
-        return vpc.ipv6_cidr_block.apply(lambda block: _nth_block(block, written))
+        return self._vpc_ipv6_block.apply(lambda block: _nth_block(block, written))
+
+    @cached_property
+    def _vpc_ipv6_block(self) -> pulumi.Output[str]:
+        if self._vpc:
+            return self._vpc.ipv6_cidr_block
+        found = aws.ec2.get_vpc_output(id=self.vpc_id, opts=pulumi.InvokeOptions(parent=self))
+        # The property warns of a successor that older providers do not fill in.
+        return found.apply(lambda vpc: str(pulumi.get(vpc, "ipv6_cidr_block") or ""))
 
     def _route(self, ids: dict[str, pulumi.Output[str]]) -> dict[str, pulumi.Output[str]]:
         name, args = self._prefix, self._args

@@ -1,5 +1,6 @@
 """Stand-ins for what only AWS and the providers know. They are written `<like this>`."""
 
+import base64
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -13,6 +14,7 @@ from pulumi_kops.spec.images import ImageId, ImageParameter, image_architecture,
 Properties = dict[str, Any]
 
 _IPV6_BLOCK = "2001:db8::/56"  # reserved for documentation
+_NO_OBJECTS = base64.b64encode(b'{"kind": "List", "items": []}').decode()
 _PUBLIC_KEY = (
     rsa.RSAPublicNumbers(65537, 2**2047 + 1)
     .public_key()
@@ -77,7 +79,7 @@ class Account:
             },
             "getInstanceProfile": lambda: {"roleName": f"<role of {question['name']}>"},
             "getInternetGateway": lambda: {"id": "<the VPC's internet gateway>"},
-            "getObject": lambda: {"bodyBase64": ""},
+            "getObject": lambda: {"bodyBase64": _NO_OBJECTS},
             "getParameter": lambda: {"value": _parameter_value(question["name"])},
             "getPublicKey": lambda: {"publicKeyPem": _PUBLIC_KEY},
             "getRegion": lambda: {"region": self.region},

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -17,6 +18,7 @@ from pulumi_kops.plan.answers import Account, Properties, computed_outputs
 
 MASK = "[secret]"
 _SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
+_SILENT = logging.Logger(__name__, logging.CRITICAL)  # commands show a spec's warnings themselves
 _STACK = "pulumi:pulumi:Stack"
 
 
@@ -52,7 +54,7 @@ def record(
     def run() -> None:
         settings.ROOT.set(None)
         pulumi.runtime.set_mocks(
-            monitor.mocks, "pulumi-kops", "plan", for_policies, monitor=monitor
+            monitor.mocks, "pulumi-kops", "plan", for_policies, _SILENT, monitor
         )
         pulumi.runtime.test(lambda: program() and None)()  # type: ignore[no-untyped-call]
 

@@ -44,7 +44,7 @@ def read_addon(spec: Spec, location: str, fetch: Fetch) -> list[Manifest]:
     def documents(place: str) -> list[Any]:
         found = _documents(place, _text(place, spec.folder, fetch))
         # A failed export would otherwise delete all that the file held.
-        if not found and "://" not in place:
+        if not found:
             raise Invalid(f"{shown(place)} holds no object", "restore it, or take it out of addons")
         return found
 
