@@ -126,3 +126,10 @@ def test_an_object_beside_the_spec_needs_an_identity_of_its_own(more, reason):
     [problem] = problems(more=more)
 
     assert reason in problem.reason
+
+
+def test_a_url_that_answers_with_nothing_does_not_delete_its_objects():
+    spec = loaded(cluster={"addons": [{"manifest": "https://example.com/own.yaml"}]})
+
+    with pytest.raises(SpecError, match="holds no object"):
+        extra_objects(spec, lambda _: b"")
