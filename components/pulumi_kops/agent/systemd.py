@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pulumi_kops.agent import disk, paths
-from pulumi_kops.agent.process import run
+from pulumi_kops.agent.process import run, succeeds
 
 
 def quoted(word: str) -> str:
@@ -64,12 +64,15 @@ def stop(unit: str) -> None:
     run("systemctl", "stop", "--", unit)
 
 
-def last_lines(unit: str, count: int = 5) -> str:
-    return run("journalctl", f"--unit={unit}", f"--lines={count}", "--output=cat", check=False)
+def last_lines(unit: str) -> str:
+    """What the program itself has said, without systemd's remarks on it."""
+    return run("journalctl", f"_SYSTEMD_UNIT={unit}", "--lines=3", "--output=cat", check=False)
 
 
 def restarts(unit: str) -> int:
-    """How often it has exited since it was started, or 0 if it is running now."""
-    shown = run("systemctl", "show", "--property=NRestarts,SubState", "--", unit)
-    values = dict(line.split("=", 1) for line in shown.splitlines())
-    return 0 if values["SubState"] == "running" else int(values["NRestarts"])
+    """How often it has exited since it was last started on purpose."""
+    return int(run("systemctl", "show", "--property=NRestarts", "--value", "--", unit))
+
+
+def is_running(unit: str) -> bool:
+    return succeeds("systemctl", "is-active", "--", unit)

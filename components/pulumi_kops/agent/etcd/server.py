@@ -83,5 +83,5 @@ class EtcdServer:
         self._settings.unlink(missing_ok=True)
 
     def complaint(self) -> str:
-        """Its last words, if it keeps exiting."""
-        return systemd.last_lines(self._unit, 3) if systemd.restarts(self._unit) else ""
+        """Its last words, if it has exited."""
+        return "" if systemd.is_running(self._unit) else systemd.last_lines(self._unit)

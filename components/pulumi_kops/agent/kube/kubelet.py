@@ -80,7 +80,7 @@ def _started_with() -> Path:
 
 def check_alive() -> None:
     if systemd.restarts(UNIT) >= _HOPELESS_RESTARTS:
-        raise Fatal(f"the kubelet keeps exiting:\n{systemd.last_lines(UNIT, 6)}")
+        raise Fatal(f"the kubelet keeps exiting:\n{systemd.last_lines(UNIT)}")
 
 
 def await_node(machine: Machine) -> None:
