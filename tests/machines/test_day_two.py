@@ -1,0 +1,246 @@
+"""One small cluster lives through an upgrade, failures, growth and the loss of all its data.
+
+The tests share it and run in the order written. Its service is called all the while.
+"""
+
+import contextlib
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pulumi_kops import layout
+from pulumi_kops.sandbox.kubeclient import ApiError
+from tests.machines.harness import LiveCluster, is_ready, web_container
+from tests.machines.specs import HERE
+
+pytestmark = pytest.mark.machines
+
+OLD, NEW = "1.33.4", "1.34.3"
+NODE_PORT = 30080
+BROKEN = (
+    "mkdir -p /etc/kubernetes/kubelet.conf.d; echo broken >/etc/kubernetes/kubelet.conf.d/x.conf"
+)
+
+
+def spec(version=NEW, members="a", nodes=None, control_planes=None):
+    cluster, *groups = yaml.safe_load_all((HERE / "cluster.yaml").read_text())
+    cluster["spec"]["kubernetesVersion"] = version
+    for etcd in cluster["spec"]["etcdClusters"]:
+        etcd["etcdMembers"] = [each for each in etcd["etcdMembers"] if each["name"] in members]
+    changes = {"nodes": nodes} | {f"control-plane-{each}": control_planes for each in members}
+    kept = [
+        group | {"spec": group["spec"] | (changes[name] or {})}
+        for group in groups
+        if (name := group["metadata"]["name"]) in changes
+    ]
+    return yaml.safe_dump_all([cluster, *kept])
+
+
+def service():
+    labels = {"app": "web"}
+    # As in production, a pod outlives the news that it is leaving.
+    container = web_container() | {"lifecycle": {"preStop": {"sleep": {"seconds": 5}}}}
+    pods = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    port = {"port": 80, "targetPort": 8080, "nodePort": NODE_PORT}
+    specs = {
+        ("apps/v1", "Deployment"): {
+            "replicas": 2,
+            "selector": {"matchLabels": labels},
+            "template": pods,
+        },
+        ("v1", "Service"): {"type": "NodePort", "selector": labels, "ports": [port]},
+        ("policy/v1", "PodDisruptionBudget"): {
+            "minAvailable": 1,
+            "selector": {"matchLabels": labels},
+        },
+    }
+    return yaml.safe_dump_all(
+        {"apiVersion": version, "kind": kind, "metadata": {"name": "web"}, "spec": each}
+        for (version, kind), each in specs.items()
+    )
+
+
+@pytest.fixture(scope="module")
+def live(machine_sandbox):
+    made = LiveCluster(machine_sandbox, spec(OLD))
+    made.stack.pulumi("config", "set", "--path", "operations.settle_time", "2s")
+    made.stack.pulumi("config", "set", "--path", "operations.health_timeout", "6m")
+    made.up()
+    made.kubectl("apply", "--filename=-", given=service())
+    made.until(lambda: made.get("deployment", "web")["status"].get("readyReplicas") == 2)
+    made.until(lambda: all(call(made, worker) == 200 for worker in made.machines("Node")))
+    return made
+
+
+def call(live, machine):
+    try:
+        with contextlib.closing(http.client.HTTPConnection("web")) as connection:
+            connection.sock = live.sandbox.fleet.dial(machine, NODE_PORT)
+            connection.sock.settimeout(20)
+            connection.request("GET", "/")
+            return connection.getresponse().status
+    except (OSError, http.client.HTTPException) as error:
+        return f"{machine}: {error!r}"
+
+
+@contextlib.contextmanager
+def repeatedly(probe, pause):
+    """Yields the list that fills with `probe`'s results."""
+    results, done = [], threading.Event()
+
+    def repeat():
+        while not done.wait(pause):
+            try:
+                results.append(probe())
+            except Exception as error:
+                results.append(error)
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield results
+    finally:
+        done.set()
+        thread.join()
+
+
+@contextlib.contextmanager
+def service_never_failing(live):
+    """Calls as a load balancer would: through the oldest worker that is Ready and not excluded."""
+    door = [live.machines("Node")[0]]
+
+    def choose():
+        with contextlib.suppress(ApiError):
+            door[0] = min(
+                (node["metadata"]["creationTimestamp"], name)
+                for name, node in live.nodes().items()
+                if node["metadata"]["labels"].get(layout.GROUP_TAG) == "nodes"
+                if is_ready(node) and not node["spec"].get("unschedulable")
+            )[1]
+
+    with repeatedly(choose, 0.5), repeatedly(lambda: call(live, door[0]), 0.2) as answers:
+        yield
+    print(f"{len(answers)} requests")
+    assert len(answers) > 20
+    assert [answer for answer in answers if answer != 200] == []
+
+
+def command(live, *arguments):
+    program = Path(sys.executable).with_name("pulumi-kops")
+    options = {"cwd": live.stack.project, "env": live.sandbox.environment, "text": True}
+    done = subprocess.run([program, *arguments], capture_output=True, **options)
+    assert not done.returncode, f"{done.stdout}{done.stderr}{live.diagnosis()}"
+    return done.stdout
+
+
+def etcd_health(live):
+    clusters = json.loads(command(live, "status", "--json", "--wait"))["etcdClusters"]
+    return [[member["healthy"] for member in etcd["etcdMembers"]] for etcd in clusters]
+
+
+def test_one_update_upgrades_it_with_no_request_lost_and_no_kubelet_ahead(live):
+    def versions():
+        planes = live.machines("ControlPlane")
+        tagged = {id_: each.tags[layout.VERSION_TAG] for id_, each in live.instances().items()}
+        workers = {version for id_, version in tagged.items() if id_ not in planes}
+        return OLD in map(tagged.get, planes), NEW in workers
+
+    live.spec_file.write_text(spec(NEW))
+
+    with service_never_failing(live), repeatedly(versions, 0.5) as seen:
+        live.up()
+
+    kubelets = [node["status"]["nodeInfo"]["kubeletVersion"] for node in live.nodes().values()]
+    assert set(seen) == {(True, False), (False, False), (False, True)}
+    assert [version[:5] for version in kubelets] == ["v1.34"] * 3
+    assert live.api.request("GET", "/version")["minor"].startswith("34")
+    assert f"_k8s-{OLD}_" in next(
+        n for n in command(live, "etcd", "list").split() if "upgrade" in n
+    )
+
+
+def test_a_broken_worker_config_stops_the_roll_and_reverting_it_heals(live):
+    workers = set(live.machines("Node"))
+    script = {"name": "break.sh", "type": "text/x-shellscript", "content": f"#!/bin/sh\n{BROKEN}\n"}
+    live.spec_file.write_text(spec(nodes={"additionalUserData": [script]}))
+
+    with service_never_failing(live):
+        said = live.stack.pulumi("up", "--yes", "--skip-preview", fails=True)
+        [broken] = set(live.machines("Node")) - workers
+        assert f"{broken} (nodes) cannot boot" in said
+        assert "Traceback" not in said
+        assert workers <= live.ready_nodes()
+
+        live.spec_file.write_text(spec())
+        live.up()
+
+    assert len(live.machines("Node")) == 2
+    assert len(workers & set(live.machines("Node"))) == 1
+    assert [node["spec"].get("taints") for n, node in live.nodes().items() if n in workers] == [
+        None
+    ]
+
+
+def test_one_control_plane_grows_to_three_and_nothing_is_replaced(live):
+    before = set(live.machines())
+    live.spec_file.write_text(spec(members="abc"))
+
+    live.up()
+
+    assert before < set(live.machines()) == live.ready_nodes()
+    assert etcd_health(live) == [[True] * 3] * 2
+
+
+def kill_session(leader):
+    """The engine puts each of its plugins in a process group of its own."""
+    for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)
+
+
+def test_a_roll_that_is_killed_is_finished_by_the_next_update(live):
+    old = set(live.machines("ControlPlane"))
+    live.spec_file.write_text(spec(members="abc", control_planes={"machineType": "t3.large"}))
+    up = ["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"]
+    options = {"cwd": live.stack.project, "env": live.sandbox.environment}
+
+    with service_never_failing(live), repeatedly(lambda: live.machines("ControlPlane"), 1) as seen:
+        with subprocess.Popen(
+            up, start_new_session=True, stdout=subprocess.DEVNULL, **options
+        ) as run:
+            try:
+                live.until(lambda: old - set(live.machines()))
+            finally:
+                kill_session(run.pid)
+        assert len(old & set(live.machines())) == 2
+        live.stack.pulumi("cancel", "--yes")
+
+        live.up()
+
+    assert old.isdisjoint(live.machines())
+    assert len({machine for machines in seen for machine in machines}) == 6  # none went twice
+    assert etcd_health(live) == [[True] * 3] * 2
+
+
+def test_a_backup_brings_an_object_back_after_every_volume_is_wiped(live):
+    live.kubectl("create", "secret", "generic", "precious", "--from-literal=key=value")
+    snapshot = command(live, "etcd", "backup").strip()
+    live.kubectl("create", "configmap", "too-late")
+    live.wipe_volumes()
+    live.terminate(*live.machines("ControlPlane"))
+    live.await_line(live.until(lambda: live.machines("ControlPlane"))[0], "the volume is blank")
+
+    command(live, "etcd", "restore", snapshot, "--yes")
+
+    assert etcd_health(live) == [[True] * 3] * 2
+    assert live.get("secret", "precious")["data"] == {"key": "dmFsdWU="}
+    assert "too-late" not in live.kubectl("get", "configmaps")
