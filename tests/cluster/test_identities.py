@@ -67,7 +67,7 @@ def test_an_existing_profile_gets_no_role():
         "masters.dev.example.com"
     ]
     assert declared.one("LaunchTemplate", "dev-nodes-template")["iamInstanceProfile"] == {
-        "arn": profile
+        "name": "workers"
     }
 
 

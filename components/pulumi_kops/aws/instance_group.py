@@ -97,7 +97,6 @@ class InstanceGroup(Component):
 
     def _launch_template(self, root_device: pulumi.Input[str]) -> aws.ec2.LaunchTemplate:
         args, spec = self._args, self._spec
-        profile = args.get("instance_profile_arn") or spec.iam.profile
         user_data: Any = args.get("user_data")
         encoded = None if user_data is None else pulumi.Output.all(user_data).apply(self._encoded)
         interface: aws.ec2.LaunchTemplateNetworkInterfaceArgsDict = {
@@ -117,9 +116,7 @@ class InstanceGroup(Component):
             instance_type=spec.machine_types[0],
             key_name=args.get("key_name"),
             user_data=encoded,
-            iam_instance_profile=None
-            if profile is None
-            else aws.ec2.LaunchTemplateIamInstanceProfileArgs(arn=profile),
+            iam_instance_profile=_profile(args),
             block_device_mappings=[
                 _device(self, root_device, spec.root_disk, delete=True),
                 *(
@@ -246,6 +243,13 @@ def _tags(args: InstanceGroupArgs, title: str) -> Tags:
         **{layout.NODE_LABEL_TAG_PREFIX + key: value for key, value in spec.node_labels.items()},
         **{layout.NODE_TAINT_TAG_PREFIX + t.key: f"{t.value}:{t.effect}" for t in spec.node_taints},
     }
+
+
+def _profile(args: InstanceGroupArgs) -> aws.ec2.LaunchTemplateIamInstanceProfileArgs | None:
+    if existing := args["spec"].iam.profile:
+        return aws.ec2.LaunchTemplateIamInstanceProfileArgs(name=existing.rpartition("/")[2])
+    arn = args.get("instance_profile_arn")
+    return None if arn is None else aws.ec2.LaunchTemplateIamInstanceProfileArgs(arn=arn)
 
 
 def _device(
