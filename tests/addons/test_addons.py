@@ -207,3 +207,9 @@ def test_a_setting_that_would_do_nothing_is_reported(changes, reason):
     [problem] = problems(**changes)
 
     assert reason in problem.reason
+
+
+def test_volumes_are_mounted_under_the_kubelets_own_folder():
+    found = values("aws-ebs-csi-driver", cluster={"kubelet": {"rootDir": "/mnt/kubelet"}})
+
+    assert found["node"]["kubeletPath"] == "/mnt/kubelet"

@@ -5,7 +5,8 @@ import pickle
 import pytest
 import yaml
 
-from pulumi_kops.spec import SpecError, load, load_for_plan
+from pulumi_kops.spec import SpecError, load
+from pulumi_kops.spec.loading import load_for_plan
 from pulumi_kops.spec.reading.sources import MAX_BYTES
 from tests.spec.support import PUBLIC_A, document, documents, etcd, loaded, problems, spec_text
 

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from pulumi_kops.spec import InstanceGroupSpec, Subnet, check_group, check_subnets
+from pulumi_kops.spec import InstanceGroupSpec, Subnet
+from pulumi_kops.spec.rules import check_group, check_subnets
 from tests.spec.support import PRIVATE_A, PUBLIC_A, UTILITY_A, document, etcd, problems
 
 PUBLIC_B = {"name": "b", "zone": "eu-west-1b", "type": "Public"}

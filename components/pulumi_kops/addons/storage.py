@@ -78,6 +78,7 @@ def ebs_csi_driver(target: Target) -> Addon | None:
             "metadataSources": None if own.host_network else "kubernetes",
             "volumeAttachLimit": own.volume_attach_limit,
             "podAnnotations": own.pod_annotations,
+            "kubeletPath": target.settings.kubelet.root_dir,
             "enableWindows": False,
             # Both have their health port at 9808.
             "affinity": node_affinity(CONTROL_PLANE_LABEL, "DoesNotExist")

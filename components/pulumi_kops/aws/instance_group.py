@@ -13,9 +13,10 @@ from pulumi_kops.aws.names import cut, group_name
 from pulumi_kops.aws.tags import OwnedArgs, Tags, owned, role_tags
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
-from pulumi_kops.spec import InstanceGroupSpec, SpecError, check_group
+from pulumi_kops.spec import InstanceGroupSpec, SpecError
 from pulumi_kops.spec.images import default_image
 from pulumi_kops.spec.machine import GroupMachineSettings
+from pulumi_kops.spec.rules import check_group
 from pulumi_kops.spec.volumes import Disk
 
 _USER_DATA_LIMIT = 16384

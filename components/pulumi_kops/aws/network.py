@@ -14,8 +14,9 @@ from pulumi_kops.aws.routing import load_balancer_roles, route_tables
 from pulumi_kops.aws.tags import OwnedArgs, owned, shared
 from pulumi_kops.component import Component, after, check_args, child_of
 from pulumi_kops.errors import KopsError
-from pulumi_kops.spec import SpecError, Subnet, check_subnets
+from pulumi_kops.spec import SpecError, Subnet
 from pulumi_kops.spec.addresses import assign_cidrs
+from pulumi_kops.spec.rules import check_subnets
 
 
 class NetworkArgs(OwnedArgs):

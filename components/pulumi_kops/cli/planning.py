@@ -35,7 +35,7 @@ def loaded_plugins(folder: Path | None, settings: Path | None) -> "Plugins | Non
 def plannable(
     paths: list[Path], folder: Path | None, settings: Path | None
 ) -> "tuple[Spec, Plugins | None]":
-    from pulumi_kops.spec import load_for_plan
+    from pulumi_kops.spec.loading import load_for_plan
 
     spec, plugins = load_for_plan(*paths), loaded_plugins(folder, settings)
     warnings = list(spec.warnings)

@@ -8,10 +8,10 @@ from pulumi_kops.spec.etcd import EtcdClusterSpec, EtcdMemberSpec
 from pulumi_kops.spec.group import InstanceGroupSpec
 from pulumi_kops.spec.iam import Iam
 from pulumi_kops.spec.keys import KeysetItem, KeysetSpec, SSHCredentialSpec
-from pulumi_kops.spec.loading import dump, load, load_for_plan
+from pulumi_kops.spec.loading import dump, load
 from pulumi_kops.spec.network import Api, Bastion, Dns, LoadBalancer, Subnet, Topology
 from pulumi_kops.spec.problems import Problem, SpecError
-from pulumi_kops.spec.rules import check, check_group, check_subnets
+from pulumi_kops.spec.rules import check
 from pulumi_kops.spec.scaling import MixedInstancesPolicy, RollingUpdate, WarmPool
 from pulumi_kops.spec.volumes import Volume
 
@@ -44,9 +44,6 @@ __all__ = [
     "Volume",
     "WarmPool",
     "check",
-    "check_group",
-    "check_subnets",
     "dump",
     "load",
-    "load_for_plan",
 ]

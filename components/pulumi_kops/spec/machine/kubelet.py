@@ -97,6 +97,7 @@ class Kubelet(Model):
     max_pods: Positive | None = setting("maxPods")
     pod_pids_limit: Annotated[int, Field(ge=-1)] | None = setting("podPidsLimit")
     root_dir: Path | None = flag("root-dir")
+    """Set it for the whole cluster: the EBS driver knows only that one."""
     volume_plugin_directory: Path | None = setting("volumePluginDir")
 
     anonymous_auth: bool | None = setting("authentication.anonymous.enabled")
