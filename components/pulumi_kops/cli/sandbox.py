@@ -23,14 +23,17 @@ def sandbox(
         raise KopsError("the sandbox does not run on Windows itself; use WSL")
     try:
         from pulumi_kops.sandbox import foreground
-        from pulumi_kops.sandbox.machines.session import open_machine_sandbox
         from pulumi_kops.sandbox.session import open_sandbox
     except ModuleNotFoundError as error:
         raise KopsError(
             f"the sandbox needs the package {error.name}: pip install 'pulumi-kops[sandbox]'"
         ) from error
 
-    opened = open_machine_sandbox() if machines else open_sandbox()
+    opened = open_sandbox()
+    if machines:
+        from pulumi_kops.sandbox.machines.session import open_machine_sandbox
+
+        opened = open_machine_sandbox()
     with foreground.supervising(), opened as started:
         code = foreground.run(command, started.environment)
     raise typer.Exit(code)

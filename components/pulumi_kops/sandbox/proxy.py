@@ -3,11 +3,11 @@
 import contextlib
 import selectors
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from pulumi_kops.sandbox.httpd import Quiet, serving_http
 
 Dial = Callable[[str, int], socket.socket]
 """Connects to a host and port, or raises OSError with the reason."""
@@ -15,7 +15,7 @@ Dial = Callable[[str, int], socket.socket]
 
 @contextlib.contextmanager
 def serving(listener: socket.socket, dial: Dial) -> Iterator[None]:
-    class Tunnel(BaseHTTPRequestHandler):
+    class Tunnel(Quiet):
         def do_CONNECT(self) -> None:
             try:
                 address = urlsplit(f"//{self.path}")
@@ -29,17 +29,8 @@ def serving(listener: socket.socket, dial: Dial) -> Iterator[None]:
                 self.end_headers()
                 relay(self.connection, upstream)
 
-        def log_message(self, format: str, *args: object) -> None:
-            """The terminal belongs to the user's command."""
-
-    with ThreadingHTTPServer(listener.getsockname(), Tunnel, bind_and_activate=False) as server:
-        server.socket.close()
-        server.socket = listener
-        threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
-        try:
-            yield
-        finally:
-            server.shutdown()
+    with serving_http(listener, Tunnel):
+        yield
 
 
 def relay(left: socket.socket, right: socket.socket) -> None:

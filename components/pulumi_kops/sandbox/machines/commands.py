@@ -11,7 +11,11 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 def run(*command: str | Path, given: str = "") -> str:
     """Return what the command prints. `given` is its input."""
-    environment = os.environ | {"PATH": SYSTEM_PATH, "LC_ALL": "C"}
+    environment = os.environ | {
+        "PATH": SYSTEM_PATH,
+        "LC_ALL": "C",
+        "DEBIAN_FRONTEND": "noninteractive",
+    }
     done = subprocess.run(command, input=given, env=environment, capture_output=True, text=True)
     if done.returncode:
         last_lines = "\n".join((done.stderr or done.stdout).splitlines()[-15:])

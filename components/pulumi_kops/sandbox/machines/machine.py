@@ -100,7 +100,8 @@ class Machine:
         lower = f"{host.layer}:{host.image.debian.root}"
         with contextlib.ExitStack() as stack:
             console = stack.enter_context(contextlib.closing(Console(self.console)))
-            command = [*_UNSHARE, *_INIT, self.disk.folder, lower, console.device, *own_cgroups]
+            arguments = (self.disk.folder, lower, console.device, *own_cgroups)
+            command = [*_UNSHARE, *_INIT, *map(str, arguments)]
             stack.callback(cgroups.remove, own_cgroups)
             for cgroup in own_cgroups:
                 cgroups.create(cgroup)

@@ -12,6 +12,7 @@ from pathlib import Path
 from pulumi_kops.errors import KopsError
 from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE
 from pulumi_kops.sandbox.cloud.client import Cloud
+from pulumi_kops.sandbox.httpd import serving_http
 from pulumi_kops.sandbox.machines.commands import SYSTEM_PATH
 from pulumi_kops.sandbox.machines.fleet import MachineFleet
 from pulumi_kops.sandbox.machines.image.build import Image, machine_image
@@ -26,7 +27,7 @@ from pulumi_kops.sandbox.machines.network import (
     METADATA_PORT,
     Network,
 )
-from pulumi_kops.sandbox.machines.serving import Files, serving
+from pulumi_kops.sandbox.machines.repository import Files
 from pulumi_kops.sandbox.machines.standins.controller import cloud_controllers
 from pulumi_kops.sandbox.machines.workspace import Workspace, workspace
 from pulumi_kops.sandbox.session import Sandbox, open_sandbox
@@ -53,7 +54,7 @@ def open_machine_sandbox(
         run = enter(workspace())
         shutil.copytree(image.repository, run.repository, copy_function=os.link)
         network = enter(contextlib.closing(Network(image.debian)))
-        enter(serving(network.listen(FILES_PORT), partial(Files, directory=run.repository)))
+        enter(serving_http(network.listen(FILES_PORT), partial(Files, directory=run.repository)))
         listeners = [enter(network.listen(port)) for port in (AWS_PORT, METADATA_PORT)]
         fleet = partial(_fleet, image, run, network)
         sandbox = enter(

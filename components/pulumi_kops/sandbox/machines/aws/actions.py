@@ -74,7 +74,8 @@ def _ec2(request: Request, signed: Signed) -> list[Access]:
 
 def _autoscaling(request: Request, signed: Signed) -> list[Access]:
     groups = autoscaling_backends[DEFAULT_ACCOUNT_ID][signed.region].autoscaling_groups
-    action, group = _action(request, signed), groups.get(request.values.get("AutoScalingGroupName"))
+    action = _action(request, signed)
+    group = groups.get(request.values.get("AutoScalingGroupName", ""))
     if not group or action.startswith("autoscaling:Describe"):
         return [Access(action)]
     tags = {tag["Key"]: tag["Value"] for tag in group.tags}

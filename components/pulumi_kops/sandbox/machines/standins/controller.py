@@ -2,13 +2,14 @@
 
 import contextlib
 import dataclasses
+import random
 import socket
 import threading
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pulumi_kops import layout
+from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.sandbox import proxy
 from pulumi_kops.sandbox.cloud.client import Cloud
 from pulumi_kops.sandbox.cloud.model import Instance
@@ -17,7 +18,7 @@ from pulumi_kops.sandbox.fleet.nodes import node_of
 from pulumi_kops.sandbox.fleet.pki import KeyPair
 from pulumi_kops.sandbox.kubeclient import Client, Manifest, NotFound, administrator
 from pulumi_kops.sandbox.machines.network import Network
-from pulumi_kops.sandbox.machines.standins import idle_pods
+from pulumi_kops.sandbox.machines.standins import idle_pods, pod_network
 from pulumi_kops.sandbox.processes import listen, port_of
 from pulumi_kops.sandbox.settings import Settings
 
@@ -57,20 +58,20 @@ class CloudControllers:
         self._settings, self._cloud = settings, cloud
         self._network, self._webhook = network, webhook
         self._fleet: MachineFleet
-        self._servers: dict[str, list[Instance]] = {}  # by cluster
+        self._served: set[str] = set()
         self._closed = threading.Event()
 
     def sync(self, fleet: "MachineFleet") -> None:
-        servers = defaultdict(list, {cluster: [] for cluster in self._servers})
+        self._fleet = fleet
         for instance in fleet.inventory.instances:
-            if has_role(instance, "ControlPlane"):
-                servers[instance.tags[layout.CLUSTER_TAG]].append(instance)
-        new, self._fleet, self._servers = servers.keys() - self._servers.keys(), fleet, servers
-        for cluster in new:
-            threading.Thread(target=self._serve, args=(cluster,), daemon=True).start()
+            cluster = instance.tags.get(layout.CLUSTER_TAG, "")
+            if has_role(instance, "ControlPlane") and cluster not in self._served:
+                self._served.add(cluster)
+                threading.Thread(target=self._serve, args=(cluster,), daemon=True).start()
 
     def dial(self, cluster: str, port: int) -> socket.socket:
-        for server in self._servers[cluster]:
+        servers = self._servers(cluster)
+        for server in random.sample(servers, len(servers)):
             with contextlib.suppress(OSError):
                 return self._fleet.dial(server.id, port)
         raise ConnectionError("no API server listens")
@@ -78,34 +79,44 @@ class CloudControllers:
     def close(self) -> None:
         self._closed.set()
 
+    def _servers(self, cluster: str) -> list[Instance]:
+        own = (i for i in self._fleet.inventory.instances if has_role(i, "ControlPlane"))
+        return [instance for instance in own if instance.tags.get(layout.CLUSTER_TAG) == cluster]
+
     def _serve(self, cluster: str) -> None:
-        client, logged, known = None, "", None
+        known: dict[str, tuple[NodeConfig, Manifest]] = {}  # by user data
+        client, logged = None, ""
         while not self._closed.wait(_PAUSE_SECONDS):
-            if not (servers := self._servers[cluster]):
+            if not (servers := self._servers(cluster)):
                 continue
             try:
-                if not client or known != servers[0].user_data:
-                    client, known = self._client(cluster, servers[0]), servers[0].user_data
-                self._keep_nodes(client)
-                self._keep_idle_pods(client)
+                if servers[0].user_data not in known:
+                    known[servers[0].user_data] = self._read(servers[0])
+                config, kubeconfig = known[servers[0].user_data]
+                client = client or Client(kubeconfig, self._settings)
+                for collection, wanted in [
+                    (_WEBHOOKS, self._webhook),
+                    *pod_network.services(config),
+                ]:
+                    _ensure(client, collection, wanted)
+                self._keep_nodes(client, pod_network.range_to_allocate(config))
+                _replace_pods_that_cannot_run(client)
             except Exception as error:  # the API comes and goes
+                client = None  # so that the next turn may get another server
                 if (text := f"{cluster}: {error!r}") != logged and not self._closed.is_set():
                     with (self._settings.logs / "cloud-controller.log").open("a") as log:
                         print(logged := text, file=log)
 
-    def _client(self, cluster: str, server: Instance) -> Client:
+    def _read(self, server: Instance) -> tuple[NodeConfig, Manifest]:
         bucket = Bucket(self._cloud.client("s3", server.region))
         config = bucket.config_of(server)
-        keys = bucket.keys(config)
+        keys, name = bucket.keys(config), config.cluster.name
+        url = f"https://{name}:{config.cluster.api_port}"
         authority = KeyPair(keys["ca.crt"], keys["ca.key"])
-        url, name = (
-            f"https://{cluster}:{config.cluster.api_port}",
-            layout.internal_api_name(cluster),
-        )
-        return Client(administrator(url, name, authority), self._settings)
+        return config, administrator(url, layout.internal_api_name(name), authority)
 
-    def _keep_nodes(self, client: Client) -> None:
-        nodes = client.request("GET", "/api/v1/nodes", resourceVersion="0")["items"]
+    def _keep_nodes(self, client: Client, pod_range: str | None) -> None:
+        nodes = client.request("GET", "/api/v1/nodes")["items"]
         inventory = self._fleet.inventory  # after the nodes, so that it knows them all
         instances = {instance.id: instance for instance in inventory.instances}
         ranges = {node["metadata"]["name"]: node["spec"].get("podCIDR") for node in nodes}
@@ -113,20 +124,29 @@ class CloudControllers:
         for node in nodes:
             name = node["metadata"]["name"]
             if name in instances:
+                if pod_range and not ranges[name]:
+                    ranges[name] = pod_network.free_range(pod_range, ranges.values())
+                    patch = {"spec": {"podCIDR": ranges[name]}}
+                    node = client.request(
+                        "PATCH", f"/api/v1/nodes/{name}", patch, content_type=_MERGE
+                    )
                 _initialise(client, node, instances[name])
             elif name not in inventory.stopped:  # the real one first waits for it to be NotReady
                 client.request("DELETE", f"/api/v1/nodes/{name}")
 
-    def _keep_idle_pods(self, client: Client) -> None:
-        try:
-            client.request("GET", f"{_WEBHOOKS}/{idle_pods.NAME}")
-        except NotFound:
-            client.request("POST", _WEBHOOKS, self._webhook)
-        pending = {"fieldSelector": "status.phase=Pending", "resourceVersion": "0"}
-        for pod in client.request("GET", _SYSTEM_PODS, None, **pending)["items"]:
-            # Made before the webhook was there; its owner makes another.
-            if idle_pods.cannot_run(pod) and pod["metadata"].get("ownerReferences"):
-                client.request("DELETE", f"{_SYSTEM_PODS}/{pod['metadata']['name']}")
+
+def _ensure(client: Client, collection: str, wanted: Manifest) -> None:
+    try:
+        client.request("GET", f"{collection}/{wanted['metadata']['name']}")
+    except NotFound:
+        client.request("POST", collection, wanted)
+
+
+def _replace_pods_that_cannot_run(client: Client) -> None:
+    """They were made before the webhook was there, and their owners make others."""
+    for pod in client.request("GET", _SYSTEM_PODS, fieldSelector="status.phase=Pending")["items"]:
+        if idle_pods.cannot_run(pod) and pod["metadata"].get("ownerReferences"):
+            client.request("DELETE", f"{_SYSTEM_PODS}/{pod['metadata']['name']}")
 
 
 def _initialise(client: Client, node: Manifest, instance: Instance) -> None:

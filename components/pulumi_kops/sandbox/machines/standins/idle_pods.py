@@ -10,14 +10,13 @@ import json
 import ssl
 from collections.abc import Iterator
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 from pulumi_kops.sandbox.fleet.pki import issue
+from pulumi_kops.sandbox.httpd import Quiet, serving_http
 from pulumi_kops.sandbox.kubeclient import Manifest
 from pulumi_kops.sandbox.machines.image.containers import BUSYBOX, IDLE
 from pulumi_kops.sandbox.machines.network import GATEWAY, WEBHOOK_PORT, Network
-from pulumi_kops.sandbox.machines.serving import serving
 
 NAME = "idle-pods.sandbox.invalid"
 ANNOTATION = "sandbox.invalid/stands-in-for"
@@ -53,7 +52,7 @@ def idle_patch(pod: Manifest) -> list[Manifest]:
     return [{"op": "add", "path": path, "value": value} for path, value in values.items()]
 
 
-class _Admission(BaseHTTPRequestHandler):
+class _Admission(Quiet):
     def do_POST(self) -> None:
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request = review.pop("request")
@@ -67,9 +66,6 @@ class _Admission(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, format: str, *args: object) -> None:
-        """The terminal belongs to the user's command."""
 
 
 @contextlib.contextmanager
@@ -96,7 +92,7 @@ def webhook(network: Network, scratch: Path) -> Iterator[Manifest]:
             "caBundle": base64.b64encode(authority.certificate.encode()).decode(),
         },
     }
-    with serving(listener, _Admission):
+    with serving_http(listener, _Admission):
         yield {
             "apiVersion": "admissionregistration.k8s.io/v1",
             "kind": "MutatingWebhookConfiguration",
