@@ -68,7 +68,13 @@ class Agents:
         name = protocol.Snapshot(int(time.time()), label, config.kubernetes_version, version).name
         with tempfile.TemporaryDirectory(dir=self._settings.work) as folder:
             file = Path(folder, name)
-            command = [str(etcdctl), f"--endpoints={server.etcd_url}", "snapshot", "save", file]
+            command = [
+                str(etcdctl),
+                f"--endpoints={server.etcd_url}",
+                "snapshot",
+                "save",
+                str(file),
+            ]
             subprocess.run(command, check=True, capture_output=True, env={}, timeout=60)
             for etcd, each in config.etcd.items():
                 bucket, prefix = protocol.backup_folder(
