@@ -101,6 +101,8 @@ def _files() -> dict[str, str]:
         f"{paths.UNITS}/containerd.service.d/sandbox.conf": (
             "[Service]\nExecStartPre=/usr/bin/python3 -IS /etc/sandbox/containerd_settings.py\n"
         ),
+        # Without logind the kubelet stops no pods at shutdown, so systemd is left to.
+        f"{paths.UNITS}/cri-containerd-.scope.d/sandbox.conf": "[Scope]\nTimeoutStopSec=5\n",
         f"{paths.KUBELET_CONFIG_DIR}/00-sandbox.conf": json.dumps(kubelet),
     }
 
