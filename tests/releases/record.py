@@ -5,6 +5,7 @@ python -m tests.releases.record state      once for each release
 """
 
 import gzip
+import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -38,8 +39,10 @@ def _record_state():
     with open_sandbox() as sandbox:
         stack = prod_stack(sandbox, release)
         stack.up()
-        state = stack.pulumi("stack", "export").replace(str(FOLDER.parents[1]), "")
-    (release / "prod.json.gz").write_bytes(gzip.compress(state.encode(), mtime=0))
+        state = json.loads(stack.pulumi("stack", "export"))
+    for resource in state["deployment"]["resources"]:
+        resource.pop("sourcePosition", None)  # a path on this computer
+    (release / "prod.json.gz").write_bytes(gzip.compress(json.dumps(state).encode(), mtime=0))
 
 
 if __name__ == "__main__":
