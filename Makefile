@@ -10,7 +10,9 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[sandbox,dev]'
+	$(BIN)/pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock \
+		--editable '.[sandbox,dev]'
 	touch $@
 
 demo: install
