@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pulumi_kops.aws import names
 
-cluster_names = st.from_regex(r"[a-z][a-z0-9.-]{0,98}[a-z0-9]", fullmatch=True)
+cluster_names = st.text("abcxyz019.-", min_size=1, max_size=100)
 
 
 @pytest.mark.parametrize(

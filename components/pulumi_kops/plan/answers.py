@@ -9,12 +9,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from pulumi_kops.spec import Spec
+from pulumi_kops.spec.addons.manifests import NOT_FETCHED
 from pulumi_kops.spec.images import ImageId, ImageParameter, image_architecture, parse_image
 
 Properties = dict[str, Any]
 
 _IPV6_BLOCK = "2001:db8::/56"  # reserved for documentation
-_NO_OBJECTS = base64.b64encode(b'{"kind": "List", "items": []}').decode()
 _PUBLIC_KEY = (
     rsa.RSAPublicNumbers(65537, 2**2047 + 1)
     .public_key()
@@ -79,7 +79,7 @@ class Account:
             },
             "getInstanceProfile": lambda: {"roleName": f"<role of {question['name']}>"},
             "getInternetGateway": lambda: {"id": "<the VPC's internet gateway>"},
-            "getObject": lambda: {"bodyBase64": _NO_OBJECTS},
+            "getObject": lambda: {"bodyBase64": base64.b64encode(NOT_FETCHED).decode()},
             "getParameter": lambda: {"value": _parameter_value(question["name"])},
             "getPublicKey": lambda: {"publicKeyPem": _PUBLIC_KEY},
             "getRegion": lambda: {"region": self.region},

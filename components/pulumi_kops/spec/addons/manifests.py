@@ -19,6 +19,9 @@ Manifest = Mapping[str, Any]
 Fetch = Callable[[str], bytes]
 """Gives what an https:// or s3:// URL holds."""
 
+NOT_FETCHED = b'{"kind": "List", "items": []}'
+"""Stands for a URL's content where nothing is downloaded, as in `validate`."""
+
 _SCHEMES = ("http", "https", "s3")
 _FIX = "name a file or an https:// or s3:// URL that holds Kubernetes objects"
 

@@ -101,7 +101,7 @@ def local_manifests_are_readable(spec: Spec) -> Problems:
             yield Problem(path, reason, fix, migration=remove)
             continue
         try:
-            manifests.read_addon(spec, addon.manifest, fetch=lambda _: b"")
+            manifests.read_addon(spec, addon.manifest, fetch=lambda _: manifests.NOT_FETCHED)
         except Invalid as error:
             yield Problem(f"{path}.manifest", error.reason, error.fix)
 
