@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -23,7 +24,7 @@ from pulumi_kops.errors import KopsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS = {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Specs": [new, validate, plan, check, diagram, migrate, import_],
     "Running clusters": [status, kubeconfig, roll],
     "Other clusters": [ccm],

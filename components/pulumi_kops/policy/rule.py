@@ -45,7 +45,7 @@ class Rule:
         """`subject` is a stack for a rule that judges the whole stack, else one resource."""
         found = self.check(subject) if self.options is Options else self.check(subject, options)
         for finding in found:
-            resource, message = finding if self.whole_stack else (subject, finding)
+            resource, message = (subject, finding) if isinstance(subject, Resource) else finding
             patterns = (exemption.resource for exemption in options.exemptions)
             if not any(fnmatchcase(resource.name, p) or resource.urn == p for p in patterns):
                 yield resource, f"{resource.name}: {message}. Fix: {self.remedy}."

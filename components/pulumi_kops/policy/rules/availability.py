@@ -88,7 +88,7 @@ def _nat_gateways_by_table(stack: Stack) -> defaultdict[str, set[str]]:
         own = {gateway.name for gateway in stack.sources(resource, key, "aws:ec2:NatGateway")}
         return own or {id_ for id_ in ids if isinstance(id_, str) and id_}
 
-    gateways = defaultdict(set)
+    gateways: defaultdict[str, set[str]] = defaultdict(set)
     for route in stack.of("aws:ec2:Route"):
         for table in stack.sources(route, "routeTableId", _ROUTE_TABLE):
             gateways[table.urn] |= named(route, "natGatewayId", [route.get("natGatewayId")])
