@@ -8,7 +8,8 @@ import pytest
 import yaml
 
 import pulumi_kops
-from tests.planning import STACKS, declared_by, example, planned
+from tests.planning import STACKS, Declared, example, planned
+from tests.policy.support import previewed
 
 ROOT = STACKS.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -42,7 +43,7 @@ def test_a_pages_programs_declare_machines(page):
     names = {name: getattr(pulumi_kops, name) for name in pulumi_kops.__all__}
     names |= {"pulumi": pulumi, "spec": example(), "zones": ["us-east-1a"]}
 
-    declared = declared_by(lambda: exec("\n".join(blocks(page, "python")), names))
+    declared = Declared(previewed(lambda: exec("\n".join(blocks(page, "python")), names)))
 
     assert declared.of("Group")
 
