@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # Without cached bytecode, every Pulumi run compiles the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint test-install test-machines bench lock
+.PHONY: install demo test lint test-long test-machines bench lock
 
 install: .venv/installed
 
@@ -19,7 +20,7 @@ demo: install
 	$(BIN)/pulumi-kops sandbox -- sh stacks/demo.sh
 
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check
@@ -27,8 +28,8 @@ lint: install
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-test-install: install
-	$(BIN)/pytest --numprocesses 2 -m install
+test-long: install
+	$(PYTEST) -m long
 
 bench: install
 	$(BIN)/python -m benchmarks

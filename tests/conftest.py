@@ -7,6 +7,12 @@ from tests.engine.fixtures import bare_api_server, inside_sandbox, sandbox
 __all__ = ["bare_api_server", "inside_sandbox", "sandbox"]
 
 
+def pytest_collection_modifyitems(items):
+    """Files that use the engine start first, so that no worker is left with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("engine")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.fixture(autouse=True, scope="module")
 def _short_garbage_collections():
     """Each full collection would walk the SDKs' and moto's millions of objects again."""

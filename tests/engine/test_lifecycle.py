@@ -21,7 +21,7 @@ pytestmark = pytest.mark.engine
 STACKS = ROOT / "stacks"
 
 
-@pytest.fixture(scope="module", params=["dev", "prod"])
+@pytest.fixture(scope="module", params=["dev", pytest.param("prod", marks=pytest.mark.long)])
 def life(request, tmp_path_factory):
     original = STACKS / f"{request.param}.yaml"
     seen = SimpleNamespace(spec=load(original), files_before=config_files())

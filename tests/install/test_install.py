@@ -13,7 +13,7 @@ import pytest
 from pulumi_kops.sandbox import tools
 from tests.engine.harness import ROOT
 
-pytestmark = pytest.mark.install
+pytestmark = pytest.mark.long
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 LOCKED = ["--constraint", ROOT / "requirements.lock"]
