@@ -1,6 +1,10 @@
 name: ${PROJECT}
 description: ${DESCRIPTION}
-runtime: python
+runtime:
+  name: python
+  options:
+    toolchain: pip
+    virtualenv: "" # the active environment, which has pulumi-kops
 template:
   description: Self-managed Kubernetes on AWS from a kOps cluster spec
   quickstart: |
