@@ -42,8 +42,7 @@ def run(*command, cwd=ROOT, venv=None, fails=False):
 
 
 def install(venv, requirement):
-    if not venv.exists():
-        run(*UV, "venv", "--python", sys.executable, venv)
+    run(*UV, "venv", "--seed", "--python", sys.executable, venv)  # Pulumi asks pip for the plugins
     run(*UV, "pip", "install", "--python", venv, *LOCKED, requirement)
 
 
