@@ -12,4 +12,5 @@ kubectl get deployments --namespace kube-system
 
 pulumi-kops diagram stacks/dev.yaml --output dev.svg
 echo
+echo "The API server is real. The machines are simulated, so no pod runs."
 echo "A picture of the cluster is in dev.svg."
