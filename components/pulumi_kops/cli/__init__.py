@@ -2,8 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -24,7 +23,7 @@ from pulumi_kops.errors import KopsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_PANELS: dict[str, list[Callable[..., None]]] = {
+_PANELS: dict[str, list[Any]] = {
     "Specs": [new, validate, plan, check, diagram, migrate, import_],
     "Running clusters": [status, kubeconfig, roll],
     "Other clusters": [ccm],
