@@ -13,13 +13,14 @@ from pulumi_kops.aws.names import cut, group_name
 from pulumi_kops.aws.tags import OwnedArgs, Tags, owned, role_tags
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
+from pulumi_kops.node.config import WARM_POOL_HOOK
+from pulumi_kops.node.user_data import LIMIT as USER_DATA_LIMIT
 from pulumi_kops.spec import InstanceGroupSpec, SpecError
 from pulumi_kops.spec.images import default_image
 from pulumi_kops.spec.machine import GroupMachineSettings
 from pulumi_kops.spec.rules import check_group
 from pulumi_kops.spec.volumes import Disk
 
-_USER_DATA_LIMIT = 16384
 _EC2_ARCHITECTURES = {"amd64": "x86_64", "arm64": "arm64"}
 _METRICS = [
     "GroupDesiredCapacity",
@@ -68,6 +69,8 @@ class InstanceGroup(Component):
         self._prefix, self._args, self._spec = name, args, args["spec"]
         self._title = group_name(args["cluster_name"], args["group_name"], self._spec.role)
         self._tags = _tags(args, self._title)
+        pool = self._spec.warm_pool
+        self._warm_pool = pool if pool and pool.max_size != 0 else None
 
         partition = lookups.partition(self)
         reference = self._spec.image or default_image(self._spec.architecture, partition)
@@ -158,7 +161,7 @@ class InstanceGroup(Component):
         )
 
     def _autoscaling_group(self) -> aws.autoscaling.Group:
-        args, spec, pool = self._args, self._spec, self._spec.warm_pool
+        args, spec, pool = self._args, self._spec, self._warm_pool
         template_id, version = self.launch_template_id, self.launch_template_version
         mixed = purchasing.mixed_instances_policy(spec, template_id, version)
         external = spec.external_load_balancers
@@ -180,7 +183,7 @@ class InstanceGroup(Component):
             warm_pool=aws.autoscaling.GroupWarmPoolArgs(
                 min_size=pool.min_size, max_group_prepared_capacity=pool.max_size
             )
-            if pool and pool.max_size != 0
+            if pool
             else None,
             target_group_arns=[
                 *args.get("target_group_arns", ()),
@@ -201,11 +204,11 @@ class InstanceGroup(Component):
         )
 
     def _warm_pool_hook(self) -> None:
-        pool = self._spec.warm_pool
-        if pool and pool.max_size != 0 and pool.enable_lifecycle_hook:
+        pool = self._warm_pool
+        if pool and pool.enable_lifecycle_hook:
             aws.autoscaling.LifecycleHook(
                 f"{self._prefix}-warm-pool",
-                name="kops-warmpool",
+                name=WARM_POOL_HOOK,
                 autoscaling_group_name=self.autoscaling_group_name,
                 lifecycle_transition="autoscaling:EC2_INSTANCE_LAUNCHING",
                 heartbeat_timeout=pool.lifecycle_hook_timeout,
@@ -216,9 +219,9 @@ class InstanceGroup(Component):
     def _encoded(self, known: list[str | bytes]) -> str:
         [user_data] = known
         data = user_data.encode() if isinstance(user_data, str) else user_data
-        if len(data) > _USER_DATA_LIMIT:
+        if len(data) > USER_DATA_LIMIT:
             raise KopsError(
-                f"{self._prefix}: 'user_data' has {len(data)} bytes; EC2 takes {_USER_DATA_LIMIT}. "
+                f"{self._prefix}: 'user_data' has {len(data)} bytes; EC2 takes {USER_DATA_LIMIT}. "
                 "Fix: compress it with gzip, or have it fetch the rest."
             )
         return base64.b64encode(data).decode()
