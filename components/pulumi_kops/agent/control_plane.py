@@ -4,7 +4,7 @@ import threading
 from functools import partial
 
 from pulumi_kops import layout
-from pulumi_kops.agent import paths, pki, systemd
+from pulumi_kops.agent import paths, pki
 from pulumi_kops.agent.etcd import restore
 from pulumi_kops.agent.etcd.backups import Backups
 from pulumi_kops.agent.etcd.client import host_name
@@ -88,7 +88,6 @@ class ControlPlaneSteps:
         ]
         for server in servers:
             server.install()
-        systemd.reload()
         self._seats.update(seats)
         for server in servers:
             etcd = server.seat.etcd

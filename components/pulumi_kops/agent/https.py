@@ -7,6 +7,8 @@ import ssl
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from pulumi_kops.agent.errors import AgentError
@@ -32,10 +34,8 @@ class Server:
     client_certificate: str | None = None
 
     def connect(self, timeout: float) -> http.client.HTTPConnection:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(self.ca)
-        if self.client_certificate:
-            context.load_cert_chain(self.client_certificate)
+        own = self.client_certificate
+        context = _context(Path(self.ca).read_text(), own, own and Path(own).read_text())
         plain = socket.create_connection((self.address, self.port), min(timeout, 3))
         plain.settimeout(timeout)
         connection = http.client.HTTPConnection(self.name, self.port)
@@ -82,6 +82,16 @@ class Server:
         except HttpError:
             return False
         return True
+
+
+@lru_cache(maxsize=16)
+def _context(ca: str, certificate: str | None, _its_content: str | None) -> ssl.SSLContext:
+    """Making one costs more than a handshake. A renewed certificate gets a new one."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(cadata=ca)
+    if certificate:
+        context.load_cert_chain(certificate)
+    return context
 
 
 def _reason(body: bytes) -> str:

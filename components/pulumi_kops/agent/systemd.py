@@ -44,7 +44,7 @@ def service(
 
 
 def install(name: str, content: str) -> None:
-    """Takes effect after `reload`."""
+    """A change to a unit that systemd has loaded takes effect after `reload`."""
     disk.write(f"{paths.UNITS}/{name}", content)
 
 

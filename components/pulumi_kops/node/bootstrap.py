@@ -13,15 +13,16 @@ import urllib.request as web
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+DIRECT = web.build_opener(web.ProxyHandler({}))
+
 
 def metadata(path: str) -> str:
     base = os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", "http://169.254.169.254")
     base = base.rstrip("/") + "/latest/"
-    direct = web.build_opener(web.ProxyHandler({}))
     ttl = {"X-aws-ec2-metadata-token-ttl-seconds": "60"}
-    token = direct.open(web.Request(base + "api/token", None, ttl, method="PUT"), timeout=5).read()
+    token = DIRECT.open(web.Request(base + "api/token", None, ttl, method="PUT"), timeout=5).read()
     request = web.Request(base + path, None, {"X-aws-ec2-metadata-token": token.decode()})
-    return str(direct.open(request, timeout=5).read().decode())
+    return str(DIRECT.open(request, timeout=5).read().decode())
 
 
 def fetch(boot: dict[str, str], key: str, version: str) -> bytes:

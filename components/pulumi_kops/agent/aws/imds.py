@@ -34,7 +34,10 @@ class Imds:
     def __init__(self) -> None:
         endpoint = os.environ.get("AWS_EC2_METADATA_SERVICE_ENDPOINT", _DEFAULT_ENDPOINT)
         self._base = f"{endpoint.rstrip('/')}/latest/"
-        self._direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self._direct = urllib.request.OpenerDirector()  # no proxy, and no CAs to load
+        self._direct.add_handler(urllib.request.HTTPHandler())
+        self._direct.add_handler(urllib.request.HTTPErrorProcessor())
+        self._direct.add_handler(urllib.request.HTTPDefaultErrorHandler())
         self._lock = threading.Lock()
         self._credentials: tuple[float, Credentials] | None = None
 

@@ -62,7 +62,7 @@ class Account:
             except Exception as error:
                 traceback.print_exc()
                 response = _fault(error)
-            if environ["REQUEST_METHOD"] not in ("GET", "HEAD") and not _READ_ONLY.search(body):
+            if _concerns_the_fleet(environ, body):
                 self._revision += 1
                 LOCK.notify_all()
         start(response.status, response.headers.to_wsgi_list())
@@ -78,6 +78,11 @@ class Account:
             "rules": list(inventory.rules()),
             "balancers": inventory.balancers(),
         }
+
+
+def _concerns_the_fleet(environ: WSGIEnvironment, body: bytes) -> bool:
+    reads = environ["REQUEST_METHOD"] in ("GET", "HEAD") or _READ_ONLY.search(body)
+    return not (reads or environ.get("HTTP_X_AMZ_TARGET", "").startswith("Logs_"))
 
 
 def _fault(error: Exception) -> Response:

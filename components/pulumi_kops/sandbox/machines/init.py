@@ -96,6 +96,10 @@ def _mount_sys(folder: Path) -> None:
         name = controllers.removeprefix("name=")
         options = controllers if name == controllers else f"none,{controllers}"
         _mount("cgroup", f"sys/fs/cgroup/{name}", options)
+    # With version 1, systemd removes these while the kubelet makes a pod's cgroup in them, which
+    # holds the pod up for 15 seconds. It cannot remove a mount point.
+    for quality in ("burstable", "besteffort"):
+        _mount("tmpfs", f"sys/fs/cgroup/devices/kubepods.slice/kubepods-{quality}.slice/keep")
 
 
 def main(folder: Path, lower: str, console: str, cgroups: list[str]) -> None:
