@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from pulumi_kops.aws.names import cut
+from pulumi_kops.aws.permissions.shared import ELB, balancer_creation, volume_keys
 from pulumi_kops.aws.permissions.statement import Scope, Statement, allow
 
-_ELB = "elasticloadbalancing"
 _BALANCER_READ_EC2 = """
     DescribeAccountAttributes DescribeAvailabilityZones DescribeInstances DescribeInternetGateways
     DescribeNetworkInterfaces DescribeRouteTables DescribeSecurityGroups DescribeSubnets
@@ -74,11 +74,7 @@ def _volumes(scope: Scope) -> Iterator[Statement]:
     yield allow("ec2", "CreateTags", condition=scope.tagging_on("ec2", creation))
     # Restoring is authorised against the snapshot too, where the request's tags do not count.
     yield allow("ec2", "CreateVolume", [f"arn:{scope.spec.partition}:ec2:*:*:snapshot/*"])
-    through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
-    keys = (
-        "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo"
-    )
-    yield allow("kms", keys, condition=through_ec2)
+    yield volume_keys(scope)
 
 
 def _load_balancers(scope: Scope) -> Iterator[Statement]:
@@ -86,15 +82,15 @@ def _load_balancers(scope: Scope) -> Iterator[Statement]:
     yield allow("acm", "DescribeCertificate ListCertificates")
     yield allow("cognito-idp", "DescribeUserPoolClient")
     yield allow("ec2", _BALANCER_READ_EC2)
-    yield allow(_ELB, _BALANCER_READ)
+    yield allow(ELB, _BALANCER_READ)
     yield allow("ec2", _BALANCER_CHANGE_EC2, condition=scope.tagged)
-    yield allow(_ELB, _BALANCER_CHANGE, condition=scope.tagged)
+    yield allow(ELB, _BALANCER_CHANGE, condition=scope.tagged)
     yield allow(
         "ec2", "CreateTags DeleteTags", [scope.arn("ec2", "security-group/*")], scope.tagged
     )
     yield from balancer_creation(scope)
     if own.enable_waf or own.enable_wafv2:
-        yield allow(_ELB, "SetWebACL")
+        yield allow(ELB, "SetWebACL")
     if own.enable_waf:
         yield allow("waf-regional", _WEB_ACL)
     if own.enable_wafv2:
@@ -102,19 +98,6 @@ def _load_balancers(scope: Scope) -> Iterator[Statement]:
     if own.enable_shield:
         protection = "CreateProtection DeleteProtection DescribeProtection GetSubscriptionState"
         yield allow("shield", protection)
-
-
-def balancer_creation(scope: Scope) -> Iterator[Statement]:
-    """To make load balancers and their security groups, all with the cluster's tag."""
-    for_balancers = {"StringEquals": {"iam:AWSServiceName": f"{_ELB}.amazonaws.com"}}
-    yield allow("iam", "CreateServiceLinkedRole", condition=for_balancers)
-    creation = "CreateListener CreateLoadBalancer CreateRule CreateTargetGroup"
-    yield allow(_ELB, creation, condition=scope.tagging)
-    yield allow(_ELB, "AddTags", condition=scope.tagging_on(_ELB, creation))
-    yield allow("ec2", "CreateSecurityGroup", condition=scope.tagging)
-    yield allow("ec2", "CreateTags", condition=scope.tagging_on("ec2", "CreateSecurityGroup"))
-    # The call is authorised against the VPC too, where the request's tags do not count.
-    yield allow("ec2", "CreateSecurityGroup", [f"arn:{scope.spec.partition}:ec2:*:*:vpc/*"])
 
 
 def _interruptions(scope: Scope) -> Iterator[Statement]:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from pulumi_kops import layout
+from pulumi_kops.aws.permissions.shared import ELB, PULL_IMAGES, volume_keys
 from pulumi_kops.aws.permissions.statement import Scope, Statement, allow
 from pulumi_kops.node.contributions import Contributions
 from pulumi_kops.node.downloads import file_repository
-
-_ECR_PULL = "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer"
 
 
 def machine_statements(scope: Scope, role: str) -> Iterator[Statement]:
@@ -39,9 +38,9 @@ def _every_machine(scope: Scope, role: str) -> Iterator[Statement]:
     yield allow("logs", "CreateLogStream PutLogEvents", [streams])
     # For `pulumi_kops.metadata`; the control plane also checks and labels nodes with the first.
     yield allow("ec2", "DescribeInstances")
-    yield allow("elasticloadbalancing", "DescribeLoadBalancers DescribeTags")
+    yield allow(ELB, "DescribeLoadBalancers DescribeTags")
     if spec.cluster.spec.iam.allow_container_registry:
-        yield allow("ecr", _ECR_PULL)
+        yield PULL_IMAGES
     repository = file_repository(
         Contributions(file_repository=spec.cluster.spec.assets.file_repository)
     )
@@ -65,12 +64,7 @@ def _etcd(scope: Scope) -> Iterator[Statement]:
             url = urlsplit(store)
             yield allow("s3", "GetObject PutObject DeleteObject", [_under(scope, store)])
             yield _listing(scope, url.netloc, url.path.strip("/"))
-    # For any key: the account's default for EBS can be a key of its own, which no spec names.
-    through_ec2 = {"StringEquals": {"kms:ViaService": f"ec2.{scope.spec.region}.amazonaws.com"}}
-    actions = (
-        "CreateGrant Decrypt DescribeKey GenerateDataKeyWithoutPlaintext ReEncryptFrom ReEncryptTo"
-    )
-    yield allow("kms", actions, condition=through_ec2)
+    yield volume_keys(scope)
 
 
 def _api_record(scope: Scope) -> Iterator[Statement]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pulumi_kops import layout
+from pulumi_kops.aws.permissions.shared import PULL_IMAGES
 from pulumi_kops.aws.permissions.statement import Scope, Statement, allow
 
 _READ = """
@@ -13,7 +14,6 @@ _CHANGE = """
     AssignPrivateIpAddresses AttachNetworkInterface DeleteNetworkInterface DetachNetworkInterface
     ModifyNetworkInterfaceAttribute UnassignPrivateIpAddresses
 """
-_PULL = "GetAuthorizationToken BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer"
 # With these, a node turns off the check that would drop its pods' packets.
 _SOURCE_CHECK = {
     "calico": "ModifyNetworkInterfaceAttribute",
@@ -37,9 +37,10 @@ def pod_network_statements(scope: Scope, role: str) -> Iterator[Statement]:
     if spec.cluster.spec.networking.uses_vpc_addresses:
         yield allow("ec2", "DescribeInstanceTypes")  # for the kubelet's limit of pods
         if spec.pod_network == "amazonvpc":
-            yield allow("ecr", _PULL)
+            yield PULL_IMAGES
             yield from _interfaces(scope)
-            yield from _not_the_control_planes() if role != "ControlPlane" else ()
+            if role != "ControlPlane":
+                yield _not_the_control_planes()
         elif role == "ControlPlane":
             yield allow("ec2", "DescribeRouteTables DescribeVpcs")
             yield from _interfaces(scope)
@@ -52,8 +53,8 @@ def _interfaces(scope: Scope) -> Iterator[Statement]:
     yield allow("ec2", "CreateTags", [scope.arn("ec2", "network-interface/*")], scope.tagged)
 
 
-def _not_the_control_planes() -> Iterator[Statement]:
+def _not_the_control_planes() -> Statement:
     """The interfaces that the pod network makes have no role's tag to allow by."""
     tag = f"aws:ResourceTag/{layout.ROLE_TAG_PREFIX}{layout.ROLE_SLUGS['ControlPlane']}"
     statement = allow("ec2", f"{_CHANGE} CreateTags", condition={"StringEquals": {tag: "1"}})
-    yield {**statement, "Effect": "Deny"}
+    return {**statement, "Effect": "Deny"}
