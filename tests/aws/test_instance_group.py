@@ -58,6 +58,53 @@ def test_spot_pools_come_with_the_only_strategy_that_has_them():
     assert (found["spotAllocationStrategy"], found["spotInstancePools"]) == ("lowest-price", 3)
 
 
+@pytest.mark.parametrize(
+    ("policy", "differences"),
+    [
+        ({}, {}),
+        (
+            {"spotAllocationStrategy": "capacity-optimized"},
+            {"spotAllocationStrategy": "capacity-optimized", "spotInstancePools": 0},
+        ),
+        ({"instanceRequirements": {}}, {"onDemandAllocationStrategy": "lowest-price"}),
+    ],
+)
+def test_a_mix_states_every_default_so_that_no_old_value_outlives_an_edit(policy, differences):
+    assert distribution(group(mixedInstancesPolicy=policy)) == {
+        "onDemandBaseCapacity": 0,
+        "onDemandPercentageAboveBaseCapacity": 100,
+        "onDemandAllocationStrategy": "prioritized",
+        "spotAllocationStrategy": "lowest-price",
+        "spotInstancePools": 2,
+        **differences,
+    }
+
+
+def test_requirements_without_a_minimum_ask_for_the_least_that_the_provider_takes():
+    declared = group(mixedInstancesPolicy={"instanceRequirements": {"cpu": {"max": "8"}}})
+
+    [override] = declared.one("Group")["mixedInstancesPolicy"]["launchTemplate"]["overrides"]
+    wanted = override["instanceRequirements"]
+    assert (wanted["vcpuCount"], wanted["memoryMib"]["min"]) == ({"min": 1, "max": 8}, 1)
+
+
+def test_another_type_of_disk_makes_a_new_template_and_another_size_does_not():
+    def name(root="gp3", size=64, extra="gp3"):
+        volumes = [{"device": "/dev/xvdd", "size": 200, "type": extra}]
+        declared = group(rootVolumeType=root, rootVolumeSize=size, volumes=volumes)
+        return declared.one("LaunchTemplate")["name"]
+
+    assert name() == name(size=100) == "web.c.example.com"
+    assert len({name(), name(root="gp2"), name(root="io2"), name(extra="gp2")}) == 4
+
+
+def test_a_warm_pool_of_no_machines_is_no_pool():
+    declared = group(warmPool={"maxSize": 0, "enableLifecycleHook": True})
+
+    assert "warmPool" not in declared.one("Group")
+    assert not declared.of("LifecycleHook")
+
+
 @pytest.mark.parametrize(("kind", "iops"), [("gp3", 3000), ("io2", 100), ("gp2", None)])
 def test_a_disk_gets_an_iops_figure_only_if_its_type_takes_one(kind, iops):
     [device] = group(rootVolumeType=kind).one("LaunchTemplate")["blockDeviceMappings"]

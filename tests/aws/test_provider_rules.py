@@ -75,3 +75,9 @@ def test_an_account_that_encrypts_everything_replaces_no_etcd_volume():
 
 def test_a_target_group_outlives_its_listeners_move_to_a_new_one():
     assert options_of("TargetGroup").delete_before_replace is False
+
+
+def test_a_listener_that_gives_up_tls_is_made_anew_on_its_port():
+    options = options_of("Listener")
+
+    assert (options.replace_on_changes, options.delete_before_replace) == (["protocol"], True)

@@ -108,7 +108,10 @@ class Balancer:
             tcp_idle_timeout_seconds=None if tls else spec.idle_timeout_seconds,
             default_actions=[{"type": "forward", "target_group_arn": targets.arn}],
             tags=owned(args, title),
-            opts=child_of(self._parent),
+            # In an update to TCP the provider sends the old TLS policy along, which AWS refuses.
+            opts=child_of(
+                self._parent, replace_on_changes=["protocol"], delete_before_replace=True
+            ),
         )
         self.listeners.append(listener)
         return targets.arn

@@ -1,25 +1,23 @@
 """A group of like machines: a launch template and an Auto Scaling group."""
 
-import base64
-from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired
+from collections.abc import Sequence
+from typing import NotRequired
 
 import pulumi
 import pulumi_aws as aws
 
 from pulumi_kops import layout
 from pulumi_kops.aws import lookups, purchasing
-from pulumi_kops.aws.names import cut, group_name
-from pulumi_kops.aws.tags import OwnedArgs, Tags, owned, role_tags
+from pulumi_kops.aws.launch_template import MachineArgs, launch_template
+from pulumi_kops.aws.names import group_name
+from pulumi_kops.aws.tags import Tags, owned, role_tags
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
 from pulumi_kops.node.config import WARM_POOL_HOOK
-from pulumi_kops.node.user_data import LIMIT as USER_DATA_LIMIT
-from pulumi_kops.spec import InstanceGroupSpec, SpecError
+from pulumi_kops.spec import SpecError
 from pulumi_kops.spec.images import default_image
 from pulumi_kops.spec.machine import GroupMachineSettings
 from pulumi_kops.spec.rules import check_group
-from pulumi_kops.spec.volumes import Disk
 
 _EC2_ARCHITECTURES = {"amd64": "x86_64", "arm64": "arm64"}
 _METRICS = [
@@ -34,19 +32,10 @@ _METRICS = [
 ]
 
 
-class InstanceGroupArgs(OwnedArgs):
+class InstanceGroupArgs(MachineArgs):
     group_name: str
-    spec: InstanceGroupSpec
     subnet_ids: pulumi.Input[Sequence[pulumi.Input[str]]]
-    security_group_ids: NotRequired[Sequence[pulumi.Input[str]]]
-    instance_profile_arn: NotRequired[pulumi.Input[str] | None]
-    key_name: NotRequired[pulumi.Input[str] | None]
-    user_data: NotRequired[pulumi.Input[str] | pulumi.Input[bytes] | None]
     target_group_arns: NotRequired[Sequence[pulumi.Input[str]]]
-    ipv6: NotRequired[bool]
-    """Give each machine an IPv6 address; the subnets must have a range."""
-    machine_tags: NotRequired[Mapping[str, pulumi.Input[str]]]
-    """Tags that a machine gets from its launch template, and so keeps when the group changes."""
 
 
 class InstanceGroup(Component):
@@ -76,7 +65,15 @@ class InstanceGroup(Component):
         reference = self._spec.image or default_image(self._spec.architecture, partition)
         image = lookups.image(self, reference, partition)
         self.image_id = image.apply(self._id_if_it_fits)
-        template = self._launch_template(image.root_device_name)
+        template = launch_template(
+            self,
+            name,
+            args,
+            title=self._title,
+            tags=self._tags,
+            image_id=self.image_id,
+            root_device=image.root_device_name,
+        )
         self.launch_template_id = template.id
         self.launch_template_version = template.latest_version.apply(lambda n: str(int(n)))
         self.autoscaling_group_name = self._autoscaling_group().name
@@ -98,67 +95,6 @@ class InstanceGroup(Component):
                 f"{self._spec.machine_types[0]} is {needed}. Fix: change image or machineType."
             )
         return image.id
-
-    def _launch_template(self, root_device: pulumi.Input[str]) -> aws.ec2.LaunchTemplate:
-        args, spec = self._args, self._spec
-        user_data: Any = args.get("user_data")
-        encoded = None if user_data is None else pulumi.Output.all(user_data).apply(self._encoded)
-        interface: aws.ec2.LaunchTemplateNetworkInterfaceArgsDict = {
-            "associate_public_ip_address": _word(spec.associate_public_ip),
-            "delete_on_termination": "true",
-            "ipv6_address_count": 1 if args.get("ipv6") else None,
-            "security_groups": [
-                *args.get("security_group_ids", ()),
-                *spec.additional_security_groups,
-            ],
-        }
-        return aws.ec2.LaunchTemplate(
-            f"{self._prefix}-template",
-            name=cut(self._title, 125),
-            update_default_version=True,
-            image_id=self.image_id,
-            instance_type=spec.machine_types[0],
-            key_name=args.get("key_name"),
-            user_data=encoded,
-            iam_instance_profile=_profile(args),
-            block_device_mappings=[
-                _device(self, root_device, spec.root_disk, delete=True),
-                *(
-                    _device(self, each.device, each.disk, delete=each.delete_on_termination)
-                    for each in spec.volumes
-                ),
-            ],
-            ebs_optimized=_word(spec.root_volume_optimization),
-            network_interfaces=[interface],
-            metadata_options={
-                "http_endpoint": "enabled",
-                "http_tokens": spec.instance_metadata.http_tokens,
-                "http_put_response_hop_limit": spec.instance_metadata.http_put_response_hop_limit,
-                "http_protocol_ipv6": "enabled" if args.get("ipv6") else "disabled",
-                # With tags in the metadata, EC2 refuses every tag key that has a slash.
-                "instance_metadata_tags": "disabled",
-            },
-            monitoring={"enabled": spec.detailed_instance_monitoring},
-            credit_specification=aws.ec2.LaunchTemplateCreditSpecificationArgs(
-                cpu_credits=spec.cpu_credits
-            )
-            if spec.cpu_credits
-            else None,
-            placement=aws.ec2.LaunchTemplatePlacementArgs(tenancy=spec.tenancy)
-            if spec.tenancy
-            else None,
-            instance_market_options=purchasing.market_options(spec),
-            tag_specifications=[
-                {
-                    "resource_type": "instance",
-                    "tags": {**self._tags, **args.get("machine_tags", {})},
-                },
-                {"resource_type": "volume", "tags": self._tags},
-                {"resource_type": "network-interface", "tags": self._tags},
-            ],
-            tags=self._tags,
-            opts=child_of(self),
-        )
 
     def _autoscaling_group(self) -> aws.autoscaling.Group:
         args, spec, pool = self._args, self._spec, self._warm_pool
@@ -216,16 +152,6 @@ class InstanceGroup(Component):
                 opts=child_of(self),
             )
 
-    def _encoded(self, known: list[str | bytes]) -> str:
-        [user_data] = known
-        data = user_data.encode() if isinstance(user_data, str) else user_data
-        if len(data) > USER_DATA_LIMIT:
-            raise KopsError(
-                f"{self._prefix}: 'user_data' has {len(data)} bytes; EC2 takes {USER_DATA_LIMIT}. "
-                "Fix: compress it with gzip, or have it fetch the rest."
-            )
-        return base64.b64encode(data).decode()
-
 
 def _refuse_unused_settings(name: str, args: InstanceGroupArgs) -> None:
     stated = args["spec"].model_fields_set & GroupMachineSettings.model_fields.keys()
@@ -247,32 +173,3 @@ def _tags(args: InstanceGroupArgs, title: str) -> Tags:
         **{layout.NODE_LABEL_TAG_PREFIX + key: value for key, value in spec.node_labels.items()},
         **{layout.NODE_TAINT_TAG_PREFIX + t.key: f"{t.value}:{t.effect}" for t in spec.node_taints},
     }
-
-
-def _profile(args: InstanceGroupArgs) -> aws.ec2.LaunchTemplateIamInstanceProfileArgs | None:
-    if existing := args["spec"].iam.profile:
-        return aws.ec2.LaunchTemplateIamInstanceProfileArgs(name=existing.rpartition("/")[2])
-    arn = args.get("instance_profile_arn")
-    return None if arn is None else aws.ec2.LaunchTemplateIamInstanceProfileArgs(arn=arn)
-
-
-def _device(
-    group: InstanceGroup, name: pulumi.Input[str], disk: Disk, *, delete: bool
-) -> aws.ec2.LaunchTemplateBlockDeviceMappingArgs:
-    return aws.ec2.LaunchTemplateBlockDeviceMappingArgs(
-        device_name=name,
-        ebs=aws.ec2.LaunchTemplateBlockDeviceMappingEbsArgs(
-            volume_type=disk.type,
-            volume_size=disk.size,
-            iops=disk.iops,
-            throughput=disk.throughput,
-            encrypted=_word(disk.encrypted),
-            kms_key_id=lookups.key_arn(group, disk.key),
-            delete_on_termination=_word(delete),
-        ),
-    )
-
-
-def _word(flag: bool | None) -> str | None:
-    """Launch templates take their switches as text, to tell `false` from unset."""
-    return None if flag is None else str(flag).lower()

@@ -10,6 +10,7 @@ from pulumi_kops.spec.scaling import InstanceRequirements, MixedInstancesPolicy
 
 _Template = autoscaling.GroupMixedInstancesPolicyLaunchTemplateLaunchTemplateSpecificationArgs
 _Override = autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgs
+_DEFAULT_SPOT_POOLS = 2
 
 
 def market_options(spec: InstanceGroupSpec) -> ec2.LaunchTemplateInstanceMarketOptionsArgs | None:
@@ -51,29 +52,28 @@ def mixed_instances_policy(
 def _distribution(
     policy: MixedInstancesPolicy, max_price: str | None
 ) -> autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs:
+    """Every field is stated, since the provider keeps the old value of one that is left out."""
     on_demand = policy.on_demand_above_base
     if on_demand is None:
-        # Always stated: left out, AWS assumes 100 and the provider sends 0.
         on_demand = 100 if max_price is None else 0
-    strategy = policy.spot_allocation_strategy
-    if strategy is None and policy.spot_instance_pools:
-        strategy = "lowest-price"
+    order = "lowest-price" if policy.instance_requirements else "prioritized"
+    strategy = policy.spot_allocation_strategy or "lowest-price"
+    pools = policy.spot_instance_pools or _DEFAULT_SPOT_POOLS
     return autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs(
-        on_demand_base_capacity=policy.on_demand_base,
+        on_demand_base_capacity=policy.on_demand_base or 0,
         on_demand_percentage_above_base_capacity=on_demand,
-        on_demand_allocation_strategy=policy.on_demand_allocation_strategy,
+        on_demand_allocation_strategy=policy.on_demand_allocation_strategy or order,
         spot_allocation_strategy=strategy,
-        spot_instance_pools=policy.spot_instance_pools if strategy == "lowest-price" else None,
+        spot_instance_pools=pools if strategy == "lowest-price" else 0,
         spot_max_price=max_price,
     )
 
 
-def _requirements(
-    wanted: InstanceRequirements,
-) -> Any:
+def _requirements(wanted: InstanceRequirements) -> Any:
     (least_cpus, most_cpus), (least_mib, most_mib) = wanted.cpu.cpus, wanted.memory.mebibytes
+    # AWS takes 0 for "no minimum", but the provider does not.
     return {
-        "vcpu_count": {"min": least_cpus, "max": most_cpus},
-        "memory_mib": {"min": least_mib, "max": most_mib},
+        "vcpu_count": {"min": max(least_cpus, 1), "max": most_cpus},
+        "memory_mib": {"min": max(least_mib, 1), "max": most_mib},
         "excluded_instance_types": list(wanted.excluded_instance_types) or None,
     }
