@@ -24,6 +24,15 @@ def judged(before, after, world=None):
     return refusals(facts_of(before), facts_of(after), Living(lambda: world.aws, NAME))
 
 
+def with_ipv6(written):
+    subnet = {"name": "us-east-1a", "zone": "us-east-1a", "type": "Public"}
+    return example(subnets=[subnet | {"ipv6CIDR": written}])
+
+
+def without_balancer(**changes):
+    return example(api={"dns": {}}, topology={"dns": {"type": "Public"}}, **changes)
+
+
 def at(version, **changes):
     return example(kubernetesVersion=version, **changes)
 
@@ -57,6 +66,7 @@ def at(version, **changes):
             {"subnets": [{"name": "us-east-1a", "zone": "us-east-1b", "type": "Public"}]},
             "cannot move",
         ),
+        ({"groups": {"nodes": {"role": "APIServer"}}}, "nodes cannot change from Node"),
         (etcd(MEMBER | {"volumeSize": 10}), "cannot shrink from 20 to 10"),
         (etcd(MEMBER | {"name": "z"}), "would be dropped"),
         (etcd(MEMBER | {"instanceGroup": "nodes"}), "cannot move from group"),
@@ -69,6 +79,26 @@ def test_a_breaking_change_is_refused_with_a_way_out(changes, complaint):
 
     assert found
     assert all(re.search(complaint, refusal) and "Fix: " in refusal for refusal in found), found
+
+
+def test_a_subnet_can_get_an_ipv6_range_but_not_change_or_lose_it():
+    first = with_ipv6("/64#1")
+
+    assert judged(example(), first) == judged(first, first) == []
+    for after in (with_ipv6("/64#2"), example()):
+        [refusal] = judged(first, after)
+        assert "us-east-1a cannot move from /64#1" in refusal
+
+
+def test_running_control_planes_are_not_put_behind_a_name_that_they_do_not_keep():
+    direct, renamed = without_balancer(), without_balancer(masterPublicName="k8s.example.com")
+    never_booted = World(0, workers=0)
+
+    for before, after in [(example(), direct), (direct, renamed)]:
+        [refusal] = judged(before, after)
+        assert "add spec.api.loadBalancer" in refusal
+        assert judged(before, after, never_booted) == []
+    assert judged(direct, example()) == judged(direct, direct) == []
 
 
 def test_a_new_authority_is_refused_without_showing_it():

@@ -31,6 +31,12 @@ class Facts(Stored):
     fixed: dict[str, str]
     """Values that can never change, by what the user calls them."""
     subnets: dict[str, str] = Field(default_factory=dict)
+    ipv6_ranges: dict[str, str] = Field(default_factory=dict)
+    """By subnet, for those that have one."""
+    roles: dict[str, str] = Field(default_factory=dict)
+    """By instance group."""
+    unbalanced_api: str | None = None
+    """The API's DNS name, if there is no load balancer and so the control plane keeps it."""
     etcd: dict[str, dict[str, MemberFacts]]
 
 
@@ -58,7 +64,7 @@ class Living:
 
 
 def refusals(old: Facts, new: Facts, living: Living) -> list[str]:
-    """AWS is asked only when the version or etcd changes."""
+    """AWS is asked only when the version, the way to the API or etcd changes."""
     if old.name != new.name:
         return [f"metadata.name: {old.name} cannot become {new.name}. {_NEW_CLUSTER}"]
     found = [
@@ -73,13 +79,41 @@ def refusals(old: Facts, new: Facts, living: Living) -> list[str]:
         )
     if not found:  # in another region or VPC, AWS would answer for another cluster
         found += _of_version(old, new, living)
+        found += _of_api(old, new, living)
         found += _of_etcd(old, new, living)
-    return found + [
-        f"spec.subnets: {name} cannot move from {was} to {new.subnets[name]}: that would cut its "
-        "machines off. Fix: add a subnet with a new name, and move the groups to it."
-        for name, was in sorted(old.subnets.items())
-        if new.subnets.get(name, was) != was and old.fixed == new.fixed
-    ]
+    if old.fixed == new.fixed:  # or else the subnets have only followed their VPC
+        found += _of_subnets(old, new)
+    return [*found, *_of_roles(old, new)]
+
+
+def _of_subnets(old: Facts, new: Facts) -> Iterator[str]:
+    for name in sorted(old.subnets.keys() & new.subnets.keys()):
+        was, wanted = old.subnets[name], new.subnets[name]
+        if was == wanted and name in old.ipv6_ranges:  # a first IPv6 range is added in place
+            was, wanted = old.ipv6_ranges[name], new.ipv6_ranges.get(name, "no IPv6 range")
+        if was != wanted:
+            yield (
+                f"spec.subnets: {name} cannot move from {was} to {wanted}: that would cut its "
+                "machines off. Fix: add a subnet with a new name, and move the groups to it."
+            )
+
+
+def _of_roles(old: Facts, new: Facts) -> Iterator[str]:
+    for group, was in sorted(old.roles.items()):
+        if (wanted := new.roles.get(group, was)) != was:
+            yield (
+                f"spec.role: group {group} cannot change from {was} to {wanted}: its machines "
+                "would go undrained. Fix: give the group a new name too."
+            )
+
+
+def _of_api(old: Facts, new: Facts, living: Living) -> Iterator[str]:
+    if new.unbalanced_api not in (None, old.unbalanced_api) and living.minors[0]:
+        yield (
+            "spec.api: the running control plane would not put its addresses into "
+            f"{new.unbalanced_api}, and cannot be rolled while it is out of reach. Fix: keep or "
+            "add spec.api.loadBalancer, or restore the name."
+        )
 
 
 def _of_version(old: Facts, new: Facts, living: Living) -> Iterator[str]:

@@ -80,6 +80,9 @@ def facts_of(spec: Spec) -> Facts:
             **{what: keys.get(path, "the generated one") for path, what in _AUTHORITIES.items()},
         },
         subnets={each.name: f"{each.cidr} in {each.zone}" for each in spec.subnets if not each.id},
+        ipv6_ranges={each.name: each.ipv6_cidr for each in spec.subnets if each.ipv6_cidr},
+        roles={group.name: group.spec.role for group in spec.instance_groups},
+        unbalanced_api=None if spec.load_balancer else spec.api_name,
         etcd={
             etcd.name: {member.name: _member(spec, member) for member in etcd.etcd_members}
             for etcd in cluster.etcd_clusters
