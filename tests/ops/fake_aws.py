@@ -68,7 +68,7 @@ class FakeAws(Account):
         return {"AutoScalingGroups": [self._group(group) for group in self.world.groups.values()]}
 
     def _group(self, group):
-        members = [i for i in self.world.of(group.name) if i.stage == "InService"]
+        members = [i for i in self.world.of(group.name) if i.stage in ("InService", "Pending:Wait")]
         return {
             "AutoScalingGroupName": group.name,
             "DesiredCapacity": group.size,
@@ -100,7 +100,10 @@ class FakeAws(Account):
 
     def terminate_instance_in_auto_scaling_group(self, InstanceId, ShouldDecrementDesiredCapacity):
         assert not ShouldDecrementDesiredCapacity
-        if getattr(self.world.instances.get(InstanceId), "stage", None) != "InService":
+        stage = getattr(self.world.instances.get(InstanceId), "stage", None)
+        if stage == "Pending:Wait":
+            raise Refusal("ScalingActivityInProgress")
+        if stage != "InService":
             raise Refusal("ValidationError")
         self.terminate_instances([InstanceId])
 
@@ -172,7 +175,7 @@ class FakeAws(Account):
 
     # CloudWatch Logs
 
-    def get_log_events(self, logStreamName, **_):
+    def get_log_events(self, logStreamName, nextToken="0", **_):
         each = self.world.instances[logStreamName]
         if not each.up or each.template.fault == "silent":
             raise Refusal("ResourceNotFoundException")
@@ -180,7 +183,12 @@ class FakeAws(Account):
             "fatal": "FATAL download: kubelet has the wrong checksum",
             "stuck": "ERROR join: connection refused",
         }.get(each.template.fault, "DONE boot: took 40 s")
-        return {"events": [{"message": line} for line in ("START boot: started", last)]}
+        # Backwards, and as AWS may: an empty page, short ones, and at the end the same token.
+        pages, number = [[], [last], ["START boot: started"], []], int(nextToken)
+        return {
+            "events": [{"message": line} for line in pages[number]],
+            "nextBackwardToken": str(min(number + 1, len(pages) - 1)),
+        }
 
     # S3, and the agents behind it
 

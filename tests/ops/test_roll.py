@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 
 import pytest
 
@@ -105,6 +106,35 @@ def test_a_roll_killed_before_any_of_its_changes_is_finished_by_the_next(control
         assert world.revisions() == {"second": control_planes + 2}, moment
         assert len(world.done("terminate")) == control_planes + 2, moment
         assert world.lows == {"control planes": control_planes - 1, "workers": 2, "replicas": 1}
+
+
+@pytest.mark.parametrize("group", ["control-plane", "nodes"])
+def test_a_roll_takes_nothing_more_away_once_a_newer_one_has_started(group):
+    def overtaken_at(pause):
+        """Its error and its changes since; None if it had no change left to make."""
+        world, pauses, seen = World(workers=2), itertools.count(), []
+        world.update(group)
+        cluster = world.connect()
+
+        def sleep(seconds):
+            if next(pauses) == pause:
+                roll(world, [])
+                seen.extend(world.changes)
+            world.sleep(seconds)
+
+        cluster.sleep = sleep
+        try:
+            Roll(cluster).run()
+        except OperationError as error:
+            return str(error), {verb for verb, _ in world.changes[len(seen) :]}
+        assert world.changes == seen
+        return None
+
+    stopped = list(itertools.takewhile(bool, map(overtaken_at, itertools.count())))
+
+    assert len(stopped) > 3
+    assert all("a newer roll" in message for message, _ in stopped)
+    assert set().union(*(verbs for _, verbs in stopped)) <= {"patch"}  # the taint that steers pods
 
 
 @pytest.mark.parametrize("fault", ["silent", "stuck", "fatal", "unready"])
@@ -258,6 +288,17 @@ def test_a_machine_that_the_autoscaler_removes_meanwhile_is_no_failure():
     Roll(cluster).run()
 
     assert world.revisions("nodes") == {"second": 2}
+
+
+def test_a_stale_machine_that_a_launch_hook_holds_is_terminated_all_the_same():
+    world = World()
+    held = world.launch(world.groups["nodes"], "Pending:Wait")
+    world.update("nodes")
+
+    roll(world)
+
+    assert held.id in world.done("terminate")
+    assert world.revisions("nodes") == {"second": 3}
 
 
 def test_force_group_and_the_annotation_choose_what_rolls():

@@ -11,7 +11,7 @@ from pulumi_kops.ops.health import Problem
 from pulumi_kops.ops.survey import Group, Machine, Survey
 
 _MACHINES = 3  # those of a group tend to fail alike
-_LINES_READ, _LINES_SHOWN = 200, 10
+_PAGES_READ, _LINES_READ, _LINES_SHOWN = 5, 200, 10
 _UNREADABLE = ("ResourceNotFoundException", "AccessDeniedException", "UnauthorizedOperation")
 
 
@@ -75,15 +75,24 @@ def _failed_launch(cluster: Connection, group: Group) -> str | None:
 
 
 def _log(cluster: Connection, machine: Machine) -> list[str]:
+    """Its last lines. A page may be short, or empty, though there is more before it."""
+    lines: list[str] = []
+    position: dict[str, str] = {}
     with ignoring(*_UNREADABLE):
-        events = cluster.aws.client("logs").get_log_events(
-            logGroupName=layout.log_group(cluster.name),
-            logStreamName=machine.id,
-            limit=_LINES_READ,
-            startFromHead=False,
-        )["events"]
-        return [event["message"] for event in events]
-    return []
+        for _ in range(_PAGES_READ):
+            page = cluster.aws.client("logs").get_log_events(
+                logGroupName=layout.log_group(cluster.name),
+                logStreamName=machine.id,
+                limit=_LINES_READ - len(lines),
+                startFromHead=False,
+                **position,
+            )
+            lines[:0] = (event["message"] for event in page["events"])
+            earlier = {"nextToken": page["nextBackwardToken"]}
+            if earlier == position or len(lines) >= _LINES_READ:
+                break
+            position = earlier
+    return lines
 
 
 def _quoted(lines: list[str]) -> str:

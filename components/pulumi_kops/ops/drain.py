@@ -38,12 +38,18 @@ def release(cluster: Connection, machines: Sequence[Machine]) -> None:
     _patch(cluster, machines, _uncordon)
 
 
-def drain(cluster: Connection, machines: Sequence[Machine]) -> None:
-    """If the pods do not leave in time, the nodes are put back to work."""
+def drain(
+    cluster: Connection, machines: Sequence[Machine], confirm: Callable[[], None] = lambda: None
+) -> None:
+    """If the pods do not leave in time, the nodes are put back to work.
+
+    `confirm` is called before each round of evictions, and ends the drain by raising.
+    """
     joined = [machine for machine in machines if machine.node]
     leaving: dict[str, set[str]] = {}
 
     def obstacles() -> list[str]:
+        confirm()
         if not leaving:
             _patch(cluster, joined, _cordon, reread=True)
         return [text for machine in joined for text in _evict(cluster, machine, leaving)]

@@ -57,6 +57,9 @@ def _terminate_member(cluster: Connection, surveyor: Surveyor, machine: Machine)
         autoscaling.terminate_instance_in_auto_scaling_group(
             InstanceId=machine.id, ShouldDecrementDesiredCapacity=False
         )
+    except autoscaling.exceptions.ScalingActivityInProgressFault:
+        # It is still being launched; a lifecycle hook can hold it there for hours.
+        cluster.aws.client("ec2").terminate_instances(InstanceIds=[machine.id])
     except autoscaling.exceptions.ClientError:
         # The autoscaler likes to remove an empty node, and may have been first.
         if any(each.id == machine.id for each in surveyor.look().machines()):

@@ -1,4 +1,4 @@
-"""Replaces stale machines. It keeps no record of its own, so running it again resumes it."""
+"""Replaces stale machines. It keeps no record of its progress, so a new run resumes it."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -13,6 +13,7 @@ from pulumi_kops.ops.gate import Gate, before_networking, groups_of
 from pulumi_kops.ops.handle import GroupPolicy
 from pulumi_kops.ops.health import Problem, etcd_members, quorum_risk
 from pulumi_kops.ops.survey import SERVER_ROLES, Group, Machine, Survey
+from pulumi_kops.ops.turn import Turn
 
 ORDER = ("ControlPlane", "APIServer", "Bastion", "Node")
 
@@ -48,7 +49,7 @@ class Roll:
             )
         self._cluster, self._force = cluster, force
         self._names = set(known if groups is None else groups)
-        self._gate = Gate(cluster)
+        self._gate, self._turn = Gate(cluster), Turn(cluster)
         self._surveyor = self._gate.surveyor
         self._going: set[str] = set()
         self._stuck_before = 0
@@ -58,6 +59,7 @@ class Roll:
         return self._plan(self._surveyor.look())
 
     def run(self) -> None:
+        self._turn.take()
         for group, _ in self.plan():
             if group.policy.drain_and_terminate:
                 replacement.empty_warm_pool(self._cluster, group, force=self._force)
@@ -110,15 +112,15 @@ class Roll:
             doubts = [risk] if risk else self._unconfirmed(survey, machine)
             return [*blocking, *(Problem("EtcdMemberUnhealthy", doubt) for doubt in doubts)]
 
-        acted = self._is_down(first)
-        if acted:
+        if self._is_down(first):
             # None can recover without the others, and there is no quorum left to lose.
             self._cluster.say("no API server is ready, so the control plane is replaced at once")
             self._retire(left(first))
         backed_up = False
         while True:
             reports.wake(self._cluster)
-            survey, problems = self._gate.wait("the control plane", judge, settle=acted)
+            # It settles at first too, so that the last step of an older roll is seen.
+            survey, problems = self._gate.wait("the control plane", judge, settle=True)
             if not left(survey):
                 return
             machine, _ = may_go(survey, problems)
@@ -130,7 +132,6 @@ class Roll:
                 continue  # that took a while, so look again
             discourage(self._cluster, left(survey))
             self._retire([machine])
-            acted = True
 
     def _unconfirmed(self, survey: Survey, leaving: Machine) -> list[str]:
         """A quorum is judged only on reports that were written since we asked."""
@@ -178,12 +179,12 @@ class Roll:
         idle = [machine for machine in left if is_node and not machine.ready]
         attached = [machine for machine in left if not machine.detached]
         detached = [machine for machine in left if machine.detached]
-        surging = [m for m in attached[::-1] if m.in_service][
-            : max(allowed.surge - len(detached), 0)
-        ]
+        room = max(allowed.surge - len(detached), 0)
+        surging = [machine for machine in reversed(attached) if machine.in_service][:room]
         if idle:
             self._retire(unjoined or idle[: allowed.at_once])
         elif surging:
+            self._turn.confirm()
             self._cluster.say(f"{group.name}: starting {len(surging)} more; {len(left)} to replace")
             replacement.detach(self._cluster, self._surveyor, group, surging)
         else:
@@ -194,8 +195,9 @@ class Roll:
         cluster = self._cluster
         if joined := [machine for machine in machines if machine.node]:
             cluster.say(f"draining {', '.join(map(str, joined))}")
-            drain(cluster, joined)
+            drain(cluster, joined, self._turn.confirm)
             cluster.sleep(cluster.settings.settle_time / 2)  # for connections to move on
+        self._turn.confirm()
         for machine in machines:
             cluster.say(f"terminating {machine}")
             replacement.terminate(cluster, self._surveyor, machine)

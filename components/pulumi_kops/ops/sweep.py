@@ -20,6 +20,7 @@ from pulumi_kops.ops.waiting import wait_until_none
 _CONTROLLER_TAGS = ("elbv2.k8s.aws/cluster", "cluster.k8s.amazonaws.com/name")
 _STACK_TAG = "aws:cloudformation:stack-id"
 _TAG_BATCH = 20
+_PAGE = 100  # the most that route tables allow; without a size, EC2 does not page at all
 _LASTING_REFUSALS = ("AccessDenied", "UnauthorizedOperation", "OperationNotPermitted")
 
 
@@ -203,7 +204,7 @@ class _Finder:
 
     def _in_vpc(self, operation: str, path: str) -> list[Any]:
         in_vpc = [{"Name": "vpc-id", "Values": [self._scope.vpc_id]}]
-        return list(self._aws.each("ec2", operation, path, Filters=in_vpc))
+        return list(self._aws.each("ec2", operation, path, Filters=in_vpc, MaxResults=_PAGE))
 
     def _owned_v2(self, operation: str, kind: str) -> Iterator[str]:
         found = self._aws.each("elbv2", operation, f"{kind}s")

@@ -1,0 +1,28 @@
+"""Keeps two rolls from acting at once.
+
+The newer roll wins. A lock would have to expire, and a killed roll could not be resumed until then.
+"""
+
+import secrets
+
+from pulumi_kops import layout
+from pulumi_kops.ops.connection import Connection
+from pulumi_kops.ops.errors import OperationError
+
+_KEY = f"{layout.STATE_PREFIX}roll.json"
+
+
+class Turn:
+    def __init__(self, cluster: Connection) -> None:
+        self._cluster, self._id = cluster, secrets.token_hex(8)
+
+    def take(self) -> None:
+        self._cluster.write_json(_KEY, {"id": self._id})
+
+    def confirm(self) -> None:
+        """To be called just before each step that takes a machine out of service."""
+        if (self._cluster.read_json(_KEY) or {}).get("id") != self._id:
+            raise OperationError(
+                f"a newer roll of {self._cluster.name} has started, so this one has stopped. "
+                "Fix: let that one end, then run this again for whatever it left."
+            )
