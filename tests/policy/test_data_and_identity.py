@@ -63,6 +63,14 @@ def test_a_private_key_in_user_data_is_caught_however_it_is_wrapped(user_data):
     assert found("private-key-in-user-data", resources) == ["web"]
 
 
+def test_user_data_with_broken_gzip_stops_no_check():
+    broken = encoded(gzip.compress(b"")[:10] + b"\xff" * 40)
+
+    resources = previewed(lambda: aws.ec2.LaunchTemplate("web", user_data=broken))
+
+    assert found("private-key-in-user-data", resources) == []
+
+
 def test_a_private_key_in_a_groups_script_is_caught_before_its_user_data_is_known():
     script = {"name": "key.sh", "type": "text/x-shellscript", "content": KEY}
 

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import gzip
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -71,7 +72,7 @@ def private_key_in_user_data(resource: Resource) -> Iterator[str]:
 
 
 def _holds_key(data: bytes, wrappings: int) -> bool:
-    with contextlib.suppress(OSError, EOFError):
+    with contextlib.suppress(OSError, EOFError, zlib.error):
         data = gzip.decompress(data)
     if _PRIVATE_KEY.search(data):
         return True
