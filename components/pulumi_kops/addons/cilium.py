@@ -10,7 +10,7 @@ from pulumi_kops.addons.target import (
     resources,
     variables,
 )
-from pulumi_kops.node.contributions import merged
+from pulumi_kops.node.documents import patched
 from pulumi_kops.spec.addons.cilium import Cilium
 
 # Hubble's certificates are the chart's own, since cert-manager cannot start before Cilium has.
@@ -21,8 +21,8 @@ def cilium(target: Target) -> Addon:
     own = target.settings.networking.cilium or Cilium.empty()
     values: Json = {}
     for part in (_pods, _routing, _services, _security, _observation, _gateways):
-        values = merged(values, part(target, own))
-    values = merged(values, {"extraConfig": own.extra_config})
+        values = patched(values, part(target, own))
+    values = patched(values, {"extraConfig": own.extra_config})
     return charted("cilium", values, version=own.version and own.version.removeprefix("v"))
 
 

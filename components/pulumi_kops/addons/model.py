@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
+from pulumi_kops.node.documents import SYSTEM
+
 Json = dict[str, Any]
 Manifest = Mapping[str, Any]
-
-SYSTEM = "kube-system"
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 from ipaddress import ip_network
 
 from pulumi_kops.addons.charts import IMAGES
-from pulumi_kops.addons.daemons import daemon_set, system_object
+from pulumi_kops.addons.daemons import daemon_set
 from pulumi_kops.addons.model import Addon
 from pulumi_kops.addons.target import Target
+from pulumi_kops.node.documents import system_object
 
 _NAME = "node-local-dns"
 _HEALTH_PORT = 3989

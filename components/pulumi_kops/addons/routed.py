@@ -3,9 +3,10 @@
 import json
 
 from pulumi_kops.addons.charts import IMAGES
-from pulumi_kops.addons.daemons import API_ENVIRONMENT, daemon_set, host_paths, rights
+from pulumi_kops.addons.daemons import API_ENVIRONMENT, daemon_set, host_paths
 from pulumi_kops.addons.model import Addon
 from pulumi_kops.addons.target import Target, flags, variables
+from pulumi_kops.node.documents import service_account
 from pulumi_kops.spec.addons.networking import Kindnet, KubeRouter
 
 _CNI_CONFIG = "/etc/cni/net.d"
@@ -65,7 +66,8 @@ def kindnet(target: Target) -> Addon:
     rules = [("", "nodes", f"{_READ} patch"), ("", "namespaces pods", _READ), _POLICIES]
     if own.dns_caching:  # it asks the kubelet which server pods use
         rules.append(("", "nodes/proxy", "get"))
-    return Addon("kindnet", objects=[*rights("kindnet", rules), daemon_set("kindnet", pod)])
+    objects = [*service_account("kindnet", rules), daemon_set("kindnet", pod)]
+    return Addon("kindnet", objects=objects)
 
 
 def kuberouter(target: Target) -> Addon:
@@ -123,5 +125,5 @@ def kuberouter(target: Target) -> Addon:
         ("discovery.k8s.io", "endpointslices", _READ),
         _POLICIES,
     ]
-    objects = [*rights("kube-router", rules), daemon_set("kube-router", pod)]
+    objects = [*service_account("kube-router", rules), daemon_set("kube-router", pod)]
     return Addon("kuberouter", objects=objects)

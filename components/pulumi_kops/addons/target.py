@@ -7,8 +7,8 @@ from typing import Any
 
 from pulumi_kops import layout
 from pulumi_kops.addons.charts import CHARTS
-from pulumi_kops.addons.model import SYSTEM, Addon, Json, Provisioned, Release
-from pulumi_kops.node.contributions import merged
+from pulumi_kops.addons.model import Addon, Json, Provisioned, Release
+from pulumi_kops.node.documents import SYSTEM, without_nulls
 from pulumi_kops.spec import ClusterSpec, Spec
 from pulumi_kops.spec.machine.layers import taints_of
 from pulumi_kops.spec.machine.proxy import proxy_environment
@@ -135,7 +135,7 @@ class Target:
 def charted(name: str, values: Json, *, version: str | None = None, **release: Any) -> Addon:
     """The add-on of one chart. A value of None is left to the chart."""
     chart = replace(CHARTS[name], version=version or CHARTS[name].version)
-    return Addon(name, releases=[Release(name, chart, merged({}, values), **release)])
+    return Addon(name, releases=[Release(name, chart, without_nulls(values), **release)])
 
 
 def variables(environment: Mapping[str, Any]) -> list[Json]:

@@ -5,8 +5,9 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from pulumi_kops.addons.model import SYSTEM, Release
+from pulumi_kops.addons.model import Release
 from pulumi_kops.kube.objects import unawaited
+from pulumi_kops.node.documents import SYSTEM
 
 # Long enough for the first workers to boot and pull their images.
 _TIMEOUT_SECONDS = 900

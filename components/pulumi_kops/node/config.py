@@ -13,8 +13,9 @@ import tomli_w
 from pulumi_kops.agent import config, paths, records
 from pulumi_kops.agent.systemd import service
 from pulumi_kops.node import kubeadm
-from pulumi_kops.node.contributions import Contributions, combined, command_line, merged
+from pulumi_kops.node.contributions import Contributions, combined, command_line
 from pulumi_kops.node.defaults import CRI
+from pulumi_kops.node.documents import patched, without_nulls
 from pulumi_kops.node.downloads import downloads, originals, repository_path
 from pulumi_kops.node.gather import gathered
 from pulumi_kops.node.user_data import moved_scripts
@@ -48,7 +49,7 @@ def node_config(
     given = combined(gathered(spec, group), *added)
     given = combined(given, _issuer(provisioned), _services(role, given))
     images = given.image_repository or kubeadm.DEFAULT_IMAGE_REPOSITORY
-    containerd = merged(
+    containerd = patched(
         {"plugins": {CRI: {"sandbox_image": f"{images}/pause:{spec.release.pause}"}}},
         given.containerd_config,
     )
@@ -79,7 +80,7 @@ def node_config(
             ),
             packages=tuple(dict.fromkeys(given.packages)),
             kernel_modules=tuple(dict.fromkeys(given.kernel_modules)),
-            sysctls={name: value for name, value in given.sysctls.items() if value is not None},
+            sysctls=without_nulls(given.sysctls),
             environment=given.environment,
             mounts=given.mounts,
             files=tuple({file.path: file for file in given.files}.values()),

@@ -1,11 +1,11 @@
 """What a part of the spec, or a plugin, adds to a group's machines."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import reduce
+from dataclasses import dataclass, field
 from typing import Any
 
 from pulumi_kops.agent.config import Backups, Document, Download, File, Mount, Unit
+from pulumi_kops.node.documents import patched
 
 Flags = Mapping[str, str | Sequence[str] | None]
 """Names without dashes. A list repeats the flag; None takes back an earlier contribution."""
@@ -44,7 +44,7 @@ class Contributions:
     kernel_modules: tuple[str, ...] = ()
     sysctls: Mapping[str, str | None] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
-    """For the agent, containerd, the kubelet and the control plane's pods; also in user data."""
+    """For the agent, containerd, the kubelet and the control plane's pods."""
     containerd_config: Document = field(default_factory=dict)
     containerd_config_override: str | None = None
     containerd_flags: Flags = field(default_factory=dict)
@@ -83,32 +83,18 @@ class Contributions:
 
 
 def combined(*parts: Contributions) -> Contributions:
-    def values(name: str) -> Any:
-        return reduce(_combine, (getattr(part, name) for part in parts))
-
-    return Contributions(**{each.name: values(each.name) for each in fields(Contributions)})
-
-
-def _combine(earlier: Any, later: Any) -> Any:
-    if isinstance(earlier, tuple):
-        return (*earlier, *later)
-    if isinstance(earlier, Mapping):
-        return merged(earlier, later)
-    return earlier if later is None else later
-
-
-def merged(earlier: Document, later: Document) -> dict[str, Any]:
-    """A JSON merge patch."""
-    result = dict(earlier)
-    for key, value in later.items():
-        if value is None:
-            result.pop(key, None)
-        elif isinstance(value, Mapping):
-            before = result.get(key)
-            result[key] = merged(before if isinstance(before, Mapping) else {}, value)
-        else:
-            result[key] = value
-    return result
+    values: dict[str, Any] = {}
+    for part in parts:
+        for name, later in vars(part).items():
+            if not later:  # as most are
+                continue
+            if isinstance(later, tuple):
+                values[name] = (*values.get(name, ()), *later)
+            elif isinstance(later, Mapping):
+                values[name] = patched(values.get(name, {}), later)
+            else:
+                values[name] = later
+    return Contributions(**values)
 
 
 def flag_pairs(flags: Flags) -> list[tuple[str, str]]:

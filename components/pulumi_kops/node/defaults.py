@@ -6,9 +6,10 @@ from ipaddress import ip_network
 
 from pulumi_kops import layout
 from pulumi_kops.agent import paths
-from pulumi_kops.agent.config import Backups, Document, File, Unit
+from pulumi_kops.agent.config import Backups, File, Unit
 from pulumi_kops.agent.systemd import service
 from pulumi_kops.node.contributions import Contributions
+from pulumi_kops.node.documents import cluster_role_binding
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.values import seconds
 
@@ -21,8 +22,9 @@ _HEALTH_PATHS = ("/healthz", "/livez", "/readyz")
 
 
 def defaults(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
-    yield from (_kernel(spec), _containerd(), _kubelet(spec, group), ecr(spec))
-    yield from (_control_plane(spec), _etcd(spec), _addons())
+    yield from (_kernel(spec), _containerd(), _kubelet(spec), ecr(spec))
+    if group.spec.role != "Node":
+        yield from (_control_plane(spec), _etcd(spec), _addons())
     if spec.pod_network == "kubenet":
         yield _kubenet(spec)
 
@@ -63,9 +65,8 @@ def _containerd() -> Contributions:
     return Contributions(containerd_config=config)
 
 
-def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
+def _kubelet(spec: Spec) -> Contributions:
     return Contributions(
-        node_labels=spec.node_labels(group),
         kubelet_flags={
             "cloud-provider": "external",
             "config": paths.KUBELET_CONFIG,
@@ -85,7 +86,6 @@ def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
             "clusterDNS": [str(ip_network(spec.service_cidr)[10])],
             "clusterDomain": spec.cluster.spec.cluster_dns_domain,
             "failCgroupV1": False,
-            "registerWithTaints": [taint._asdict() for taint in group.spec.node_taints],
             "runtimeRequestTimeout": "15m",
             "serializeImagePulls": False,
             "shutdownGracePeriod": "30s",
@@ -193,6 +193,7 @@ def _etcd(spec: Spec) -> Contributions:
 
 
 def _addons() -> Contributions:
+    admins, api_server = "kubeadm:cluster-admins", "kube-apiserver-kubelet-client"
     return Contributions(
         kubeadm_addons={"coredns": True, "kube-proxy": True},
         kube_proxy_config={
@@ -200,23 +201,9 @@ def _addons() -> Contributions:
             "kind": "KubeProxyConfiguration",
         },
         objects=(
-            _binding("kubeadm:cluster-admins", "cluster-admin", "Group", "kubeadm:cluster-admins"),
-            _binding(
-                "pulumi-kops:kubelet-api",
-                "system:kubelet-api-admin",
-                "User",
-                "kube-apiserver-kubelet-client",
+            cluster_role_binding(admins, "cluster-admin", "Group", admins),
+            cluster_role_binding(
+                "pulumi-kops:kubelet-api", "system:kubelet-api-admin", "User", api_server
             ),
         ),
     )
-
-
-def _binding(name: str, role: str, kind: str, subject: str) -> Document:
-    group = "rbac.authorization.k8s.io"
-    return {
-        "apiVersion": f"{group}/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": name},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
-        "subjects": [{"apiGroup": group, "kind": kind, "name": subject}],
-    }

@@ -7,4 +7,4 @@ from pulumi_kops.spec import InstanceGroup, Spec
 
 
 def gathered(spec: Spec, group: InstanceGroup) -> Contributions:
-    return combined(Contributions(), *defaults(spec, group), *settings.contributions(spec, group))
+    return combined(*defaults(spec, group), *settings.contributions(spec, group))

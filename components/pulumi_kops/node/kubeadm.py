@@ -6,7 +6,8 @@ from typing import Any
 from pulumi_kops import layout
 from pulumi_kops.agent import paths, records
 from pulumi_kops.agent.config import Addons, ControlPlane, Document
-from pulumi_kops.node.contributions import Contributions, Flags, flag_pairs, merged
+from pulumi_kops.node.contributions import Contributions, Flags, flag_pairs
+from pulumi_kops.node.documents import patched, system_object, without_nulls
 from pulumi_kops.spec import Spec
 
 DEFAULT_IMAGE_REPOSITORY = "registry.k8s.io"
@@ -22,7 +23,7 @@ def control_plane(spec: Spec, role: str, given: Contributions) -> ControlPlane |
         return None
     components = _COMPONENTS[role]
     patches = {name: patch for name, patch in given.pod_patches.items() if name in components}
-    configuration = merged(_cluster_configuration(spec, given), given.cluster_configuration)
+    configuration = patched(_cluster_configuration(spec, given), given.cluster_configuration)
     return ControlPlane(configuration, components, patches)
 
 
@@ -36,12 +37,8 @@ def addons(given: Contributions) -> Addons:
 
 def _restart_on_change(kube_proxy: Document) -> Document:
     digest = hashlib.sha256(records.dumps(kube_proxy).encode()).hexdigest()
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "DaemonSet",
-        "metadata": {"name": "kube-proxy", "namespace": "kube-system"},
-        "spec": {"template": {"metadata": {"annotations": {"pulumi-kops/inputs": digest}}}},
-    }
+    template = {"metadata": {"annotations": {"pulumi-kops/inputs": digest}}}
+    return system_object("apps/v1", "DaemonSet", "kube-proxy", spec={"template": template})
 
 
 def _cluster_configuration(spec: Spec, given: Contributions) -> Document:
@@ -54,8 +51,7 @@ def _cluster_configuration(spec: Spec, given: Contributions) -> Document:
         cluster.master_internal_name,
         *cluster.additional_sans,
     )
-    return merged(
-        {},
+    return without_nulls(
         {
             "apiVersion": "kubeadm.k8s.io/v1beta4",
             "kind": "ClusterConfiguration",
@@ -83,7 +79,7 @@ def _cluster_configuration(spec: Spec, given: Contributions) -> Document:
                 "kube-controller-manager", given.controller_manager_flags, given
             ),
             "scheduler": _component("kube-scheduler", given.scheduler_flags, given),
-        },
+        }
     )
 
 

@@ -4,7 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from pulumi_kops import layout
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.aws.endpoints import public_bucket_url
 from pulumi_kops.agent.systemd import service
-from pulumi_kops.node.gather import gathered
 from pulumi_kops.spec import InstanceGroup, Problem, Spec, SpecError
 from pulumi_kops.spec.machine.files import UserData
+from pulumi_kops.spec.machine.proxy import proxy_environment
 
 LIMIT = 16_384
 
@@ -40,7 +40,7 @@ def user_data(
     config: StoredObject,
     ca_certificate: str,
 ) -> bytes:
-    own = _cloud_config(spec, group, bucket, agent, config, ca_certificate)
+    own = _cloud_config(spec, bucket, agent, config, ca_certificate)
     return _within_limit(_packed([*_kept_parts(spec, group), own]), group)
 
 
@@ -79,16 +79,11 @@ def _largest_size(spec: Spec, group: InstanceGroup) -> int:
 
 def _longest_cloud_config(spec: Spec, group: InstanceGroup) -> UserData:
     stored = StoredObject(layout.config_key(group.spec.role, group.name), "v" * 128, "0" * 64)
-    return _cloud_config(spec, group, "b" * 63, stored, stored, _LONGEST_CA)
+    return _cloud_config(spec, "b" * 63, stored, stored, _LONGEST_CA)
 
 
 def _cloud_config(
-    spec: Spec,
-    group: InstanceGroup,
-    bucket: str,
-    agent: StoredObject,
-    config: StoredObject,
-    ca_certificate: str,
+    spec: Spec, bucket: str, agent: StoredObject, config: StoredObject, ca_certificate: str
 ) -> UserData:
     boot = {
         "region": spec.region,
@@ -97,7 +92,7 @@ def _cloud_config(
         "agent": asdict(agent),
         "config": asdict(config),
         "caCertificate": ca_certificate,
-        "environment": gathered(spec, group).environment,
+        "environment": proxy_environment(spec),
     }
     unit = service(
         "pulumi-kops node agent",
@@ -106,7 +101,7 @@ def _cloud_config(
         "OOMScoreAdjust=-900",
         after=["network-online.target"],
     )
-    files: Mapping[str, str] = {
+    files = {
         paths.BOOT: json.dumps(boot, sort_keys=True),
         paths.BOOTSTRAP: Path(__file__).with_name("bootstrap.py").read_text(encoding="utf-8"),
         f"{paths.UNITS}/{paths.AGENT_UNIT}": f"{unit}[Install]\nWantedBy=multi-user.target\n",

@@ -24,7 +24,7 @@ def contributions(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
     yield _mirrors(spec)
     yield kubelet.contribution(spec, group)
     yield from containerd.contributions(spec, group)
-    replaced = combined(Contributions(), *network).kubeadm_addons.get("kube-proxy") is False
+    replaced = combined(*network).kubeadm_addons.get("kube-proxy") is False
     yield services.kube_proxy(spec, on_by_default=not replaced)
     if group.spec.role != "Node":
         yield from control_plane.contributions(spec, group)

@@ -7,7 +7,8 @@ from typing import Any
 
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.config import File
-from pulumi_kops.node.contributions import Contributions, HostPath, Source, merged
+from pulumi_kops.node.contributions import Contributions, HostPath, Source
+from pulumi_kops.node.documents import patched
 from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.machine.common import StaticPod
@@ -57,8 +58,8 @@ def _resources(block: StaticPod) -> dict[str, Any]:
 
 def _api_server(spec: Spec) -> Iterator[Contributions]:
     server = spec.cluster.spec.kube_api_server
-    # kubeadm sorts a repeated flag, and the first issuer is the one that signs. Arguments follow
-    # the command.
+    # The first issuer signs, but kubeadm before 1.36 sorts a repeated flag. So the others are the
+    # container's arguments, which follow its command.
     issuers = [
         rendering.literal(f"--service-account-issuer={issuer}")
         for issuer in server.additional_service_account_issuers
@@ -92,7 +93,7 @@ def _scheduler(spec: Spec) -> Iterator[Contributions]:
         "clientConnection": {"kubeconfig": f"{paths.KUBERNETES}/scheduler.conf"},
     }
     for layer in (*documents, own, fixed):
-        config = merged(config, layer)
+        config = patched(config, layer)
     yield Contributions(
         files=(File(SCHEDULER_CONFIG, json.dumps(config, sort_keys=True)),),
         host_paths=(HostPath("kube-scheduler", SCHEDULER_CONFIG, "File"),),

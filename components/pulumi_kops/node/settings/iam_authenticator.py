@@ -9,9 +9,9 @@ from pulumi_kops import layout
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.config import Document, File, Unit
 from pulumi_kops.agent.systemd import service
-from pulumi_kops.node.contributions import Contributions, HostPath, merged
+from pulumi_kops.node.contributions import Contributions, HostPath
+from pulumi_kops.node.documents import patched, service_account, system_object
 from pulumi_kops.node.settings import rendering
-from pulumi_kops.node.settings.rendering import system_object
 from pulumi_kops.spec import Spec
 from pulumi_kops.spec.labels import ROLE_LABELS
 from pulumi_kops.spec.machine.access import AwsAuthentication
@@ -25,6 +25,12 @@ _USER = 10000
 _STATE = f"/var/lib/{_NAME}"
 _WEBHOOK = f"{paths.PKI}/{_NAME}.kubeconfig"
 _SCRIPT = f"{paths.HOME}/{_NAME}.sh"
+_RULES = (
+    (_GROUP, "iamidentitymappings", "get list watch"),
+    (_GROUP, "iamidentitymappings/status", "patch update"),
+    ("", "events", "create patch update"),
+)
+_SYSTEM_RULES = (("", "configmaps", "get list watch"),)
 
 # The API server needs the certificate to start, before any pod could make it. Only this machine's
 # API server trusts it, so it need not expire.
@@ -55,7 +61,7 @@ def contributions(spec: Spec) -> Iterator[Contributions]:
         units=(Unit(f"{_NAME}-certificate.service", unit),),
         host_paths=(HostPath("kube-apiserver", f"{_STATE}/cert.pem", "File"),),
         api_server_flags={"authentication-token-webhook-config-file": _WEBHOOK},
-        objects=(*_permissions(), *_server(spec, own)),
+        objects=(*service_account(_NAME, _RULES, _SYSTEM_RULES), *_server(spec, own)),
     )
 
 
@@ -129,7 +135,7 @@ def _pod(spec: Spec, own: AwsAuthentication, backends: list[str]) -> Document:
         "image": spec.cluster.spec.assets.mirrored(own.image or _IMAGE),
         "args": arguments,
         "env": [{"name": name, "value": value} for name, value in variables.items()],
-        "resources": merged(least, rendering.resources(own)),
+        "resources": patched(least, rendering.resources(own)),
         "livenessProbe": {"httpGet": health},
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
         "volumeMounts": [{"name": v["name"], "mountPath": path} for path, v in volumes.items()],
@@ -167,26 +173,3 @@ def _mapping_kind() -> Document:
             ],
         },
     }
-
-
-def _permissions() -> Iterator[Document]:
-    def rule(group: str, resource: str, verbs: str) -> Document:
-        return {"apiGroups": [group], "resources": [resource], "verbs": verbs.split()}
-
-    rbac = "rbac.authorization.k8s.io"
-    subjects = [{"kind": "ServiceAccount", "name": _NAME, "namespace": "kube-system"}]
-    rules = {
-        "ClusterRole": [
-            rule(_GROUP, "iamidentitymappings", "get list watch"),
-            rule(_GROUP, "iamidentitymappings/status", "patch update"),
-            rule("", "events", "create patch update"),
-        ],
-        "Role": [rule("", "configmaps", "get list watch")],
-    }
-    yield system_object("v1", "ServiceAccount", _NAME)
-    for kind, granted in rules.items():
-        metadata = {"name": _NAME} | ({"namespace": "kube-system"} if kind == "Role" else {})
-        head = {"apiVersion": f"{rbac}/v1", "metadata": metadata}
-        role = {"apiGroup": rbac, "kind": kind, "name": _NAME}
-        yield {**head, "kind": kind, "rules": granted}
-        yield {**head, "kind": f"{kind}Binding", "roleRef": role, "subjects": subjects}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pulumi_kops.agent.config import Document
-from pulumi_kops.node.contributions import merged
+from pulumi_kops.node.documents import patched
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.machine.targets import stated
 
@@ -17,7 +17,7 @@ def flags(block: Model) -> dict[str, str]:
 def configuration(block: Model) -> dict[str, Any]:
     document: dict[str, Any] = {}
     for name, value in _values(block, "setting").items():
-        document = merged(document, nested(name.split("."), value))
+        document = patched(document, nested(name.split("."), value))
     return document
 
 
@@ -74,8 +74,3 @@ def pod_patch(container: str, **changes: Any) -> dict[str, Any]:
     """Changes one container of a pod's spec; empty if there is nothing to change."""
     changes = present(**changes)
     return {"containers": [{"name": container, **changes}]} if changes else {}
-
-
-def system_object(api_version: str, kind: str, name: str, **body: Any) -> Document:
-    metadata = {"name": name, "namespace": "kube-system"}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
