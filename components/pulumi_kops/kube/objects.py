@@ -1,7 +1,8 @@
 """Declares Kubernetes objects of any kind."""
 
+import importlib.metadata
 from collections.abc import Sequence
-from importlib.metadata import version
+from functools import cache
 from typing import Any
 
 import pulumi
@@ -20,24 +21,42 @@ def declare_objects(
 
     Each is named by its identity, so that adding or moving one touches no other.
     """
-    sdk = pulumi.ResourceOptions(version=version("pulumi-kubernetes"))
     declared: list[pulumi.CustomResource] = []
     for manifest in sorted(objects, key=lambda each: each["kind"] not in _FIRST):
-        group, kind, namespace, name = identity(manifest)
-        module = manifest["apiVersion"] if group else f"core/{manifest['apiVersion']}"
+        *_, namespace, name = identity(manifest)
         title = f"{namespace}/{name}" if namespace else name
         # Two colons would end the name within a URN.
         title = title.replace("::", ":%3A")
-        options = opts.merge(sdk).merge(pulumi.ResourceOptions(depends_on=declared[-1:]))
-        declared.append(
-            pulumi.CustomResource(
-                f"kubernetes:{module}:{kind}", f"{prefix}-{title}", _inputs(manifest, wait), options
-            )
-        )
+        options = opts.merge(pulumi.ResourceOptions(depends_on=declared[-1:]))
+        declared.append(declare_object(f"{prefix}-{title}", manifest, options, wait=wait))
     return declared
 
 
-def unawaited(metadata: Manifest) -> dict[str, Any]:
+def declare_object(
+    name: str,
+    manifest: Manifest,
+    opts: pulumi.ResourceOptions,
+    *,
+    wait: bool = True,
+    patch: bool = False,
+) -> pulumi.CustomResource:
+    """Without the SDK's classes, whose import alone costs each preview most of a second."""
+    version, kind = manifest["apiVersion"], manifest["kind"]
+    module = version if "/" in version else f"core/{version}"
+    token = f"kubernetes:{module}:{kind}{'Patch' if patch else ''}"
+    own = pulumi.ResourceOptions(
+        version=_sdk_version(),
+        additional_secret_outputs=list(_SECRET_PARTS) if kind == "Secret" else None,
+    )
+    return pulumi.CustomResource(token, name, _inputs(manifest, wait), opts.merge(own))
+
+
+@cache
+def _sdk_version() -> str:
+    return importlib.metadata.version("pulumi-kubernetes")
+
+
+def _unawaited(metadata: Manifest) -> dict[str, Any]:
     own, skip = metadata.get("annotations") or {}, {"pulumi.com/skipAwait": "true"}
     joined = (
         own.apply(lambda known: skip | known) if isinstance(own, pulumi.Output) else {**skip, **own}
@@ -49,7 +68,7 @@ def _inputs(manifest: Manifest, wait: bool) -> dict[str, Any]:
     # Generated and exported manifests carry a status, which is the server's to write.
     inputs = {key: value for key, value in manifest.items() if key != "status"}
     if not wait:
-        inputs["metadata"] = unawaited(inputs["metadata"])
+        inputs["metadata"] = _unawaited(inputs["metadata"])
     if manifest["kind"] == "Secret":
         inputs |= {key: pulumi.Output.secret(inputs[key]) for key in _SECRET_PARTS if key in inputs}
     return inputs

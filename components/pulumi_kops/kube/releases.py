@@ -1,12 +1,10 @@
 """Declares Helm releases."""
 
-from typing import Any
-
 import pulumi
 import pulumi_kubernetes as k8s
 
 from pulumi_kops.addons.model import Release
-from pulumi_kops.kube.objects import unawaited
+from pulumi_kops.kube.objects import declare_object
 from pulumi_kops.node.documents import SYSTEM
 
 # Long enough for the first workers to boot and pull their images.
@@ -40,20 +38,18 @@ def declare_release(
     )
     declared: list[pulumi.CustomResource] = [installed]
     for deployment, pod in release.pod_patches.items():
-        metadata: Any = {
+        metadata = {
             "name": deployment,
             # Unknown until the release exists, so that no preview tries to patch what is not there.
             "namespace": installed.id.apply(lambda _: release.namespace),
             "annotations": {"meta.helm.sh/release-name": release.name},
         }
-        metadata = metadata if wait else unawaited(metadata)
-        spec: Any = {"template": {"spec": pod}}
-        declared.append(
-            k8s.apps.v1.DeploymentPatch(
-                f"{name}-{deployment}",
-                metadata=metadata,
-                spec=spec,
-                opts=opts,
-            )
-        )
+        manifest = {
+            "apiVersion": "apps/v1",
+            "kind": "Deployment",
+            "metadata": metadata,
+            "spec": {"template": {"spec": pod}},
+        }
+        title = f"{name}-{deployment}"
+        declared.append(declare_object(title, manifest, opts, wait=wait, patch=True))
     return declared

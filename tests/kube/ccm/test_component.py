@@ -123,6 +123,10 @@ def test_bad_arguments_are_refused_by_name(args, message):
         declared_by(lambda: install(cloud("hetzner"), **args))
 
 
+def test_mocks_that_name_no_secret_can_run_the_component():
+    assert "ccm-deployment" in declared_by(lambda: install(cloud("hetzner")))
+
+
 def test_a_version_that_is_an_output_is_refused_by_name():
     with pytest.raises(ccm.CloudControllerError, match="kubernetes_version: should be a valid str"):
         declared_by(lambda: install(ccm.Aws(), kubernetes_version=pulumi.Output.from_input("1.34")))

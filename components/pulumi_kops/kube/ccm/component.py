@@ -1,30 +1,17 @@
 """The component that installs a cloud controller manager."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
 import pulumi
 import pulumi_kubernetes as k8s
-from pydantic.alias_generators import to_snake
 
 from pulumi_kops.ccm.controller import Controller
 from pulumi_kops.ccm.manifests import manifests, secrets
 from pulumi_kops.ccm.provider import CloudProvider
 from pulumi_kops.ccm.settings import CloudControllerError
 from pulumi_kops.ccm.values import Json, is_object_name
-
-_RESOURCES: Mapping[str, Callable[..., Any]] = {
-    "ClusterRole": k8s.rbac.v1.ClusterRole,
-    "ClusterRoleBinding": k8s.rbac.v1.ClusterRoleBinding,
-    "ConfigMap": k8s.core.v1.ConfigMap,
-    "DaemonSet": k8s.apps.v1.DaemonSet,
-    "Deployment": k8s.apps.v1.Deployment,
-    "PodDisruptionBudget": k8s.policy.v1.PodDisruptionBudget,
-    "Role": k8s.rbac.v1.Role,
-    "RoleBinding": k8s.rbac.v1.RoleBinding,
-    "Secret": k8s.core.v1.Secret,
-    "ServiceAccount": k8s.core.v1.ServiceAccount,
-}
+from pulumi_kops.kube.objects import declare_object
 
 
 class HostedArgs(TypedDict):
@@ -80,25 +67,30 @@ class CloudControllerManager(pulumi.ComponentResource):
         super().__init__("kops:index:CloudControllerManager", name, None, opts)
         host = args["hosted"]["provider"] if controller.hosted else None
         children: dict[str, Any] = {}
+        needed: list[pulumi.Resource] = []  # by a workload's pods, when they start
 
         def declare(objects: Mapping[str, Json], provider: k8s.Provider | None) -> None:
             for role, manifest in objects.items():
-                # A workload's pods must find their account, rights and config when they start.
                 workload = manifest["kind"] in ("Deployment", "DaemonSet")
-                before = [c for c in children.values() if not isinstance(c, k8s.apps.v1.DaemonSet)]
                 options = pulumi.ResourceOptions(
-                    parent=self, provider=provider, depends_on=before if workload else None
+                    parent=self, provider=provider, depends_on=list(needed) if workload else None
                 )
-                children[role] = _resource(f"{name}-{role}", manifest, options)
+                children[role] = declare_object(f"{name}-{role}", manifest, options)
+                if not workload:
+                    needed.append(children[role])
 
         declare(secrets(controller), host)
-        objects = manifests(controller, {role: s.metadata.name for role, s in children.items()})
+        secret_names = {
+            role: secret.metadata.apply(lambda known: known.get("name"))  # mocks give it none
+            for role, secret in children.items()
+        }
+        objects = manifests(controller, secret_names)
         declare(objects.served, None)
         declare(objects.running, host)
 
         metadata = children["deployment"].metadata
-        self.deployment_name = metadata.name
-        self.namespace = metadata.namespace
+        self.deployment_name = metadata["name"]
+        self.namespace = metadata["namespace"]
         self.image = pulumi.Output.from_input(controller.chosen_image).apply(str)
         self.register_outputs(
             {
@@ -127,8 +119,3 @@ def _checked(name: str, args: CloudControllerManagerArgs) -> Controller:
     if problems:
         raise CloudControllerError(controller.cloud.name, problems)
     return controller
-
-
-def _resource(name: str, manifest: Json, opts: pulumi.ResourceOptions) -> Any:
-    inputs = {to_snake(key): value for key, value in manifest.items()}
-    return _RESOURCES[manifest["kind"]](name, opts=opts, **inputs)
