@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pulumi_kops.ccm.values import Json, Scalar, Text, as_text, present
 
-API_VERSIONS = {
+_API_VERSIONS = {
     "ClusterRole": "rbac.authorization.k8s.io/v1",
     "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
     "ConfigMap": "v1",
@@ -38,7 +38,7 @@ def labels(app: str) -> Json:
 
 def make(kind: str, app: str, name: Text | None, namespace: Text | None, **body: object) -> Json:
     metadata = present({"name": name, "namespace": namespace, "labels": labels(app)})
-    return {"apiVersion": API_VERSIONS[kind], "kind": kind, "metadata": metadata, **body}
+    return {"apiVersion": _API_VERSIONS[kind], "kind": kind, "metadata": metadata, **body}
 
 
 def arguments(flags: Mapping[str, Scalar | None]) -> list[Text]:

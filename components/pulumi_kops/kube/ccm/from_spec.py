@@ -7,6 +7,7 @@ from pulumi_kops.ccm import Aws
 from pulumi_kops.ccm.catalogue import PROVIDERS
 from pulumi_kops.ccm.values import present
 from pulumi_kops.kube.ccm.component import CloudControllerManagerArgs
+from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import Spec
 
 # One leader and one standby; a third control plane leaves room for either during a drain.
@@ -74,7 +75,6 @@ def _image(spec: Spec) -> str:
 
 def _flags(spec: Spec) -> dict[str, str | int | bool]:
     own = spec.cluster.spec.cloud_controller_manager
-    election = own.leader_election
     return present(
         {
             "v": own.log_level,
@@ -85,12 +85,6 @@ def _flags(spec: Spec) -> dict[str, str | int | bool]:
             "concurrent-node-syncs": own.concurrent_node_syncs,
             "node-status-update-frequency": own.node_status_update_frequency,
             "enable-leader-migration": own.enable_leader_migration,
-            "leader-elect": election.leader_elect,
-            "leader-elect-lease-duration": election.leader_elect_lease_duration,
-            "leader-elect-renew-deadline": election.leader_elect_renew_deadline_duration,
-            "leader-elect-retry-period": election.leader_elect_retry_period,
-            "leader-elect-resource-lock": election.leader_elect_resource_lock,
-            "leader-elect-resource-name": election.leader_elect_resource_name,
-            "leader-elect-resource-namespace": election.leader_elect_resource_namespace,
+            **rendering.flags(own.leader_election),
         }
     )

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pulumi_kops.spec.addons.controllers import EbsCsiDriver
 from pulumi_kops.spec.base import Model, key
+from pulumi_kops.spec.machine.common import LeaderElection
 from pulumi_kops.spec.states import (
     Implied,
     NoEffect,
@@ -16,16 +17,6 @@ from pulumi_kops.spec.states import (
     unsupported,
 )
 from pulumi_kops.spec.values import Cidr, Count, Duration, Positive, Quantity, SecurityGroupId
-
-
-class LeaderElection(Model):
-    leader_elect: bool | None = None
-    leader_elect_lease_duration: Duration | None = None
-    leader_elect_renew_deadline_duration: Duration | None = None
-    leader_elect_resource_lock: Literal["leases"] | None = None
-    leader_elect_resource_name: str | None = None
-    leader_elect_resource_namespace: str | None = None
-    leader_elect_retry_period: Duration | None = None
 
 
 class CloudControllerManager(Model):

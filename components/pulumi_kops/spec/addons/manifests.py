@@ -10,6 +10,7 @@ from semver import Version
 
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.channels import in_range
+from pulumi_kops.spec.machine.controllers import SCHEDULER_KIND
 from pulumi_kops.spec.problems import Invalid, Problem, SpecError, shown
 from pulumi_kops.spec.reading.nodes import Parser
 from pulumi_kops.spec.reading.sources import MAX_BYTES, Source, read_sources
@@ -40,7 +41,7 @@ def extra_objects(spec: Spec, fetch: Fetch) -> list[Manifest]:
 
 def written_objects(spec: Spec) -> list[Manifest]:
     """The scheduler's configuration is a file for the machines, not an object."""
-    return [each for each in spec.objects if each.get("kind") != "KubeSchedulerConfiguration"]
+    return [each for each in spec.objects if each.get("kind") != SCHEDULER_KIND]
 
 
 def read_addon(spec: Spec, location: str, fetch: Fetch) -> list[Manifest]:
