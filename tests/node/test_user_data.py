@@ -11,7 +11,7 @@ from pulumi_kops.node import StoredObject, bastion_user_data, check_user_data, u
 from pulumi_kops.node.user_data import LIMIT
 from pulumi_kops.spec import InstanceGroup, SpecError
 from tests.agent.support import config_of
-from tests.spec.support import loaded
+from tests.spec.support import loaded, problems
 
 AGENT = StoredObject("agent.pyz", "v1", "a" * 64)
 CONFIG = StoredObject("config/node/nodes.json", "v2", "c" * 64)
@@ -42,11 +42,15 @@ def parts_of(data):
     return [(part.get_content_type(), part.get_payload(decode=True).decode()) for part in leaves]
 
 
+def boot_of(data):
+    files = {each["path"]: each["content"] for each in yaml.safe_load(data)["write_files"]}
+    return json.loads(files[paths.BOOT])
+
+
 def test_user_data_is_a_small_cloud_config_that_pins_the_agent_and_the_config():
     data = made()
 
-    files = {each["path"]: each["content"] for each in yaml.safe_load(data)["write_files"]}
-    boot = json.loads(files[paths.BOOT])
+    boot = boot_of(data)
     assert data.startswith(b"#cloud-config\n")
     assert len(data) < LIMIT / 2
     assert (StoredObject(**boot["agent"]), StoredObject(**boot["config"])) == (AGENT, CONFIG)
@@ -64,11 +68,58 @@ def test_a_part_arrives_as_written_and_before_ours(content):
 
 @pytest.mark.parametrize("size", [*range(8_800, 10_400, 200), 1_000_000])
 def test_a_script_of_any_size_arrives_exactly_once(size):
-    script = SCRIPT, noise(size)
+    script = SCRIPT, f"#!/bin/sh\n{noise(size)}"
 
     in_user_data = [content for kind, content in parts_of(made(script)) if kind == SCRIPT]
 
     assert [*in_user_data, *config_of(nodes=extra(script)).scripts] == [script[1]]
+
+
+def test_a_moved_script_loses_its_windows_line_ends_as_under_cloud_init():
+    script = SCRIPT, f"#!/bin/sh\r\n{noise(20_000)}\r\n"
+
+    assert config_of(nodes=extra(script)).scripts == (f"#!/bin/sh\n{noise(20_000)}\n",)
+
+
+@pytest.mark.parametrize("start", ["#cloud-config", "## template: jinja\n#!/bin/sh"])
+def test_a_script_that_cloud_init_takes_for_another_type_is_never_moved(start):
+    part = SCRIPT, f"{start}\n" + "# a comment\n" * 10_000
+
+    assert problems(nodes=extra(part)) == []
+    assert parts_of(made(part))[0] == part
+    assert config_of(nodes=extra(part)).scripts == ()
+
+
+@pytest.mark.parametrize(
+    ("part", "key"),
+    [
+        ((SCRIPT, "echo hello"), "content"),
+        ((SCRIPT, "\n#!/bin/sh"), "content"),
+        (("text/upstart-job", "start on runlevel [2]"), "type"),
+        ((CLOUD_CONFIG, "## template: jinja\n#cloud-config"), "type"),
+    ],
+)
+def test_a_part_that_cloud_init_would_not_apply_is_reported(part, key):
+    [problem] = problems(nodes=extra(part))
+
+    assert (problem.path, problem.warning) == (f"spec.additionalUserData[0].{key}", True)
+
+
+@pytest.mark.parametrize("name", ["a.sh", "runcmd"])
+def test_scripts_that_would_overwrite_each_other_are_refused(name):
+    parts = [{"name": each, "type": SCRIPT, "content": "#!/bin/sh"} for each in ("a.sh", name)]
+
+    [problem] = problems(nodes={"additionalUserData": parts})
+
+    assert (problem.path, problem.warning) == ("spec.additionalUserData[1].name", False)
+
+
+def test_the_bootstrap_is_told_of_the_proxy():
+    spec = loaded(cluster={"egressProxy": {"httpProxy": {"host": "proxy.example.com"}}})
+
+    data = user_data(spec, spec.group("nodes"), "bucket", AGENT, CONFIG, "CA")
+
+    assert boot_of(data)["environment"]["https_proxy"] == "http://proxy.example.com"
 
 
 def test_a_large_cloud_config_is_compressed():

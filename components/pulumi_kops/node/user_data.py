@@ -13,12 +13,11 @@ from pulumi_kops.agent import paths
 from pulumi_kops.agent.aws.endpoints import public_bucket_url
 from pulumi_kops.agent.systemd import service
 from pulumi_kops.spec import InstanceGroup, Problem, Spec, SpecError
-from pulumi_kops.spec.machine.files import UserData
+from pulumi_kops.spec.machine.files import SCRIPT, UserData
 from pulumi_kops.spec.machine.proxy import proxy_environment
 
 LIMIT = 16_384
 
-_SCRIPT = "text/x-shellscript"
 _BOUNDARY = "pulumi-kops-part"
 # As long as a certificate for a 4096-bit RSA key, and as hard to compress.
 _LONGEST_CA = base64.encodebytes(hashlib.shake_256().digest(1450)).decode()
@@ -59,14 +58,19 @@ def moved_scripts(spec: Spec, group: InstanceGroup) -> tuple[str, ...]:
     """When user data cannot hold all parts, the node config carries the shell scripts."""
     parts, kept = group.spec.additional_user_data, _kept_parts(spec, group)
     moved = [part for part in parts if part not in kept]
-    return tuple(part.content for part in sorted(moved, key=lambda part: part.name))
+    return tuple(_as_run(part.content) for part in sorted(moved, key=lambda part: part.name))
+
+
+def _as_run(script: str) -> str:
+    """Like cloud-init, mends the line ends of a script that was saved on Windows."""
+    return script.replace("\r\n", "\n") if script.partition("\n")[0].endswith("\r") else script
 
 
 def _kept_parts(spec: Spec, group: InstanceGroup) -> Sequence[UserData]:
     parts = group.spec.additional_user_data
     if not parts or len(_joined([*parts, _longest_cloud_config(spec, group)])) <= LIMIT:
         return parts
-    return [part for part in parts if part.type != _SCRIPT]
+    return [part for part in parts if not part.is_script]
 
 
 def _largest_size(spec: Spec, group: InstanceGroup) -> int:
@@ -148,7 +152,7 @@ def _within_limit(data: bytes, group: InstanceGroup) -> bytes:
 def _too_large(group: InstanceGroup, size: int) -> Problem:
     elsewhere = "a part of type text/x-include-url"
     if group.spec.role != "Bastion":
-        elsewhere = f"fileAssets or parts of type {_SCRIPT}, which may have any size"
+        elsewhere = f"fileAssets or parts of type {SCRIPT}, which may have any size"
     return Problem(
         "spec.additionalUserData",
         f"the user data has {size:,} bytes even when compressed, and EC2 takes {LIMIT:,}",

@@ -27,7 +27,16 @@ from pulumi_kops.spec.states import Implied, NoEffect, Retired, States, When, eq
 # Importing a module registers its rules.
 RULE_MODULES = tuple(
     f"{__name__}.rules.{topic}"
-    for topic in ("access", "components", "containerd", "etcd", "features", "host", "kubelet")
+    for topic in (
+        "access",
+        "components",
+        "containerd",
+        "etcd",
+        "features",
+        "host",
+        "kubelet",
+        "user_data",
+    )
 )
 
 

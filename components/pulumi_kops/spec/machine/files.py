@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.values import Name, matching
 
+SCRIPT = "text/x-shellscript"
+
 
 class Assets(Model):
     file_repository: (
@@ -41,3 +43,8 @@ class UserData(Model):
         "text/x-include-once-url",
     ]
     content: str
+
+    @property
+    def is_script(self) -> bool:
+        """Whether cloud-init runs it as it is. For this type, it goes by the first line."""
+        return self.type == SCRIPT and self.content.startswith("#!")
