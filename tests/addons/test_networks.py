@@ -94,6 +94,11 @@ def test_a_node_takes_no_more_pods_than_it_has_addresses_for(cluster, limit):
     assert on_a_node(cluster).kubelet_config.get("maxPods") == limit
 
 
+@pytest.mark.parametrize("name", [*INSTALLED, "cni"])
+def test_networkd_leaves_a_pod_networks_routes_alone(name):
+    assert any("ManageForeignRoutes=no" in file.content for file in on_a_node(network(name)).files)
+
+
 def test_interfaces_keep_the_clusters_tag_beside_the_users():
     own = {"name": "ADDITIONAL_ENI_TAGS", "value": '{"team": "a", "KubernetesCluster": "other"}'}
     environment = values("amazonvpc", cluster=network("amazonvpc", env=[own]))["env"]

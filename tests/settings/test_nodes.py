@@ -1,8 +1,12 @@
 import base64
+import re
 import tomllib
 
 import pytest
 
+from pulumi_kops.agent import paths
+from pulumi_kops.agent.host import FORWARDER_UNIT
+from pulumi_kops.agent.kube.kubelet import UNIT as KUBELET_UNIT
 from pulumi_kops.node.defaults import CRI
 from pulumi_kops.spec.machine.features import feature_gates
 from pulumi_kops.spec.versions import RELEASES
@@ -55,6 +59,24 @@ def test_kops_texts_take_the_shapes_of_the_kubelets_file():
     assert kubelet["featureGates"] == {"AllAlpha": False}
     assert kubelet["authentication"]["webhook"] == {"enabled": True, "cacheTTL": "1m"}
     assert kubelet["shutdownGracePeriodCriticalPods"] == "0s"
+
+
+@pytest.mark.parametrize(("period", "delays"), [("30s", []), ("1m30.5s", ["91"])])
+def test_logind_waits_as_long_as_the_kubelet_despite_ubuntus_limit(period, delays):
+    files = worker(kubelet={"shutdownGracePeriod": period}).files
+
+    ubuntus = "/etc/systemd/logind.conf.d/unattended-upgrades-logind-maxdelay.conf"
+    later = "".join(f.content for path, f in files.items() if "logind" in path and path > ubuntus)
+    assert re.findall(r"\[Login\]\nInhibitDelayMaxSec=(\d+)\n", later) == delays
+
+
+def test_an_upgraded_library_restarts_the_agent_but_nothing_that_pods_rely_on():
+    content = worker().files["/etc/needrestart/conf.d/pulumi-kops.conf"].content
+    [spared] = re.findall(r"^\$nrconf\{override_rc\}\{qr\((.*)\)\} = 0;$", content)
+
+    for unit in ("containerd.service", KUBELET_UNIT, FORWARDER_UNIT):
+        assert re.search(spared, unit)
+    assert not re.search(spared, paths.AGENT_UNIT)
 
 
 def test_a_conflict_of_layers_is_told_once_where_it_is_written():

@@ -18,11 +18,12 @@ CRI = "io.containerd.grpc.v1.cri"
 _CREDENTIAL_PROVIDERS = f"{paths.KUBERNETES}/credential-providers.json"
 _CNI_TEMPLATE = "/etc/containerd/kubenet.template"
 _MASQUERADE = f"{paths.HOME}/masquerade.sh"
+_NEEDRESTART = "/etc/needrestart/conf.d/pulumi-kops.conf"
 _HEALTH_PATHS = ("/healthz", "/livez", "/readyz")
 
 
 def defaults(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
-    yield from (_kernel(spec), _containerd(), _kubelet(spec), ecr(spec))
+    yield from (_kernel(spec), _containerd(), _kubelet(spec), ecr(spec), _no_restarts())
     if group.spec.role != "Node":
         yield from (_control_plane(spec), _etcd(spec), _addons())
     if spec.pod_network == "kubenet":
@@ -47,6 +48,8 @@ def _kernel(spec: Spec) -> Contributions:
             "net.core.somaxconn": "32768",
             "net.ipv4.ip_forward": "1",
             "net.ipv4.ip_local_reserved_ports": "{}-{}".format(*spec.node_port_range),
+            # A VPC reuses addresses, and below this many ARP entries no stale one is dropped.
+            "net.ipv4.neigh.default.gc_thresh1": "0",
             "net.ipv6.conf.all.forwarding": "1" if spec.is_ipv6 else None,
             "net.ipv6.conf.all.accept_ra": "2" if spec.is_ipv6 else None,
             "vm.max_map_count": "1048576",
@@ -117,6 +120,16 @@ def ecr(spec: Spec, more_images: Sequence[str] = ()) -> Contributions:
             "image-credential-provider-config": _CREDENTIAL_PROVIDERS,
         },
     )
+
+
+def _no_restarts() -> Contributions:
+    """Ubuntu restarts each service whose libraries are upgraded, on all machines within an hour.
+
+    That would cut every connection to the API, and mark pods not ready.
+    """
+    units = "containerd|kubelet|pulumi-kops-forwarder"
+    line = rf"$nrconf{{override_rc}}{{qr(^({units})\.service$)}} = 0;"
+    return Contributions(files=(File(_NEEDRESTART, f"{line}\n"),))
 
 
 def _kubenet(spec: Spec) -> Contributions:

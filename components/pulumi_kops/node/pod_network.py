@@ -17,7 +17,7 @@ _RESTART = "! systemctl is-active --quiet systemd-networkd || systemctl restart 
 
 def contributions(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
     settings = spec.cluster.spec
-    if spec.pod_network not in ("cni", "kubenet"):
+    if spec.pod_network != "kubenet":
         yield _hands_off()
     if settings.networking.uses_vpc_addresses:
         yield _interfaces(spec)
