@@ -6,9 +6,10 @@ from ipaddress import ip_network
 
 from pulumi_kops import layout
 from pulumi_kops.agent import paths
-from pulumi_kops.agent.config import Backups, Document, File, Unit
+from pulumi_kops.agent.config import Backups, File, Unit
 from pulumi_kops.agent.systemd import service
 from pulumi_kops.node.contributions import Contributions
+from pulumi_kops.node.documents import cluster_role_binding
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.values import seconds
 
@@ -17,12 +18,14 @@ CRI = "io.containerd.grpc.v1.cri"
 _CREDENTIAL_PROVIDERS = f"{paths.KUBERNETES}/credential-providers.json"
 _CNI_TEMPLATE = "/etc/containerd/kubenet.template"
 _MASQUERADE = f"{paths.HOME}/masquerade.sh"
+_NEEDRESTART = "/etc/needrestart/conf.d/pulumi-kops.conf"
 _HEALTH_PATHS = ("/healthz", "/livez", "/readyz")
 
 
 def defaults(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
-    yield from (_kernel(spec), _containerd(), _kubelet(spec, group), ecr(spec))
-    yield from (_control_plane(spec), _etcd(spec), _addons())
+    yield from (_kernel(spec), _containerd(), _kubelet(spec), ecr(spec), _no_restarts())
+    if group.spec.role != "Node":
+        yield from (_control_plane(spec), _etcd(spec), _addons())
     if spec.pod_network == "kubenet":
         yield _kubenet(spec)
 
@@ -45,6 +48,8 @@ def _kernel(spec: Spec) -> Contributions:
             "net.core.somaxconn": "32768",
             "net.ipv4.ip_forward": "1",
             "net.ipv4.ip_local_reserved_ports": "{}-{}".format(*spec.node_port_range),
+            # A VPC reuses addresses, and below this many ARP entries no stale one is dropped.
+            "net.ipv4.neigh.default.gc_thresh1": "0",
             "net.ipv6.conf.all.forwarding": "1" if spec.is_ipv6 else None,
             "net.ipv6.conf.all.accept_ra": "2" if spec.is_ipv6 else None,
             "vm.max_map_count": "1048576",
@@ -63,9 +68,8 @@ def _containerd() -> Contributions:
     return Contributions(containerd_config=config)
 
 
-def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
+def _kubelet(spec: Spec) -> Contributions:
     return Contributions(
-        node_labels=spec.node_labels(group),
         kubelet_flags={
             "cloud-provider": "external",
             "config": paths.KUBELET_CONFIG,
@@ -85,7 +89,6 @@ def _kubelet(spec: Spec, group: InstanceGroup) -> Contributions:
             "clusterDNS": [str(ip_network(spec.service_cidr)[10])],
             "clusterDomain": spec.cluster.spec.cluster_dns_domain,
             "failCgroupV1": False,
-            "registerWithTaints": [taint._asdict() for taint in group.spec.node_taints],
             "runtimeRequestTimeout": "15m",
             "serializeImagePulls": False,
             "shutdownGracePeriod": "30s",
@@ -117,6 +120,16 @@ def ecr(spec: Spec, more_images: Sequence[str] = ()) -> Contributions:
             "image-credential-provider-config": _CREDENTIAL_PROVIDERS,
         },
     )
+
+
+def _no_restarts() -> Contributions:
+    """Ubuntu restarts each service whose libraries are upgraded, on all machines within an hour.
+
+    That would cut every connection to the API, and mark pods not ready.
+    """
+    units = "containerd|kubelet|pulumi-kops-forwarder"
+    line = rf"$nrconf{{override_rc}}{{qr(^({units})\.service$)}} = 0;"
+    return Contributions(files=(File(_NEEDRESTART, f"{line}\n"),))
 
 
 def _kubenet(spec: Spec) -> Contributions:
@@ -193,6 +206,7 @@ def _etcd(spec: Spec) -> Contributions:
 
 
 def _addons() -> Contributions:
+    admins, api_server = "kubeadm:cluster-admins", "kube-apiserver-kubelet-client"
     return Contributions(
         kubeadm_addons={"coredns": True, "kube-proxy": True},
         kube_proxy_config={
@@ -200,23 +214,9 @@ def _addons() -> Contributions:
             "kind": "KubeProxyConfiguration",
         },
         objects=(
-            _binding("kubeadm:cluster-admins", "cluster-admin", "Group", "kubeadm:cluster-admins"),
-            _binding(
-                "pulumi-kops:kubelet-api",
-                "system:kubelet-api-admin",
-                "User",
-                "kube-apiserver-kubelet-client",
+            cluster_role_binding(admins, "cluster-admin", "Group", admins),
+            cluster_role_binding(
+                "pulumi-kops:kubelet-api", "system:kubelet-api-admin", "User", api_server
             ),
         ),
     )
-
-
-def _binding(name: str, role: str, kind: str, subject: str) -> Document:
-    group = "rbac.authorization.k8s.io"
-    return {
-        "apiVersion": f"{group}/v1",
-        "kind": "ClusterRoleBinding",
-        "metadata": {"name": name},
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
-        "subjects": [{"apiGroup": group, "kind": kind, "name": subject}],
-    }

@@ -4,7 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,13 +12,12 @@ from pulumi_kops import layout
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.aws.endpoints import public_bucket_url
 from pulumi_kops.agent.systemd import service
-from pulumi_kops.node.gather import gathered
 from pulumi_kops.spec import InstanceGroup, Problem, Spec, SpecError
-from pulumi_kops.spec.machine.files import UserData
+from pulumi_kops.spec.machine.files import SCRIPT, UserData
+from pulumi_kops.spec.machine.proxy import proxy_environment
 
 LIMIT = 16_384
 
-_SCRIPT = "text/x-shellscript"
 _BOUNDARY = "pulumi-kops-part"
 # As long as a certificate for a 4096-bit RSA key, and as hard to compress.
 _LONGEST_CA = base64.encodebytes(hashlib.shake_256().digest(1450)).decode()
@@ -40,7 +39,7 @@ def user_data(
     config: StoredObject,
     ca_certificate: str,
 ) -> bytes:
-    own = _cloud_config(spec, group, bucket, agent, config, ca_certificate)
+    own = _cloud_config(spec, bucket, agent, config, ca_certificate)
     return _within_limit(_packed([*_kept_parts(spec, group), own]), group)
 
 
@@ -59,14 +58,19 @@ def moved_scripts(spec: Spec, group: InstanceGroup) -> tuple[str, ...]:
     """When user data cannot hold all parts, the node config carries the shell scripts."""
     parts, kept = group.spec.additional_user_data, _kept_parts(spec, group)
     moved = [part for part in parts if part not in kept]
-    return tuple(part.content for part in sorted(moved, key=lambda part: part.name))
+    return tuple(_as_run(part.content) for part in sorted(moved, key=lambda part: part.name))
+
+
+def _as_run(script: str) -> str:
+    """Like cloud-init, mends the line ends of a script that was saved on Windows."""
+    return script.replace("\r\n", "\n") if script.partition("\n")[0].endswith("\r") else script
 
 
 def _kept_parts(spec: Spec, group: InstanceGroup) -> Sequence[UserData]:
     parts = group.spec.additional_user_data
     if not parts or len(_joined([*parts, _longest_cloud_config(spec, group)])) <= LIMIT:
         return parts
-    return [part for part in parts if part.type != _SCRIPT]
+    return [part for part in parts if not part.is_script]
 
 
 def _largest_size(spec: Spec, group: InstanceGroup) -> int:
@@ -79,16 +83,11 @@ def _largest_size(spec: Spec, group: InstanceGroup) -> int:
 
 def _longest_cloud_config(spec: Spec, group: InstanceGroup) -> UserData:
     stored = StoredObject(layout.config_key(group.spec.role, group.name), "v" * 128, "0" * 64)
-    return _cloud_config(spec, group, "b" * 63, stored, stored, _LONGEST_CA)
+    return _cloud_config(spec, "b" * 63, stored, stored, _LONGEST_CA)
 
 
 def _cloud_config(
-    spec: Spec,
-    group: InstanceGroup,
-    bucket: str,
-    agent: StoredObject,
-    config: StoredObject,
-    ca_certificate: str,
+    spec: Spec, bucket: str, agent: StoredObject, config: StoredObject, ca_certificate: str
 ) -> UserData:
     boot = {
         "region": spec.region,
@@ -97,7 +96,7 @@ def _cloud_config(
         "agent": asdict(agent),
         "config": asdict(config),
         "caCertificate": ca_certificate,
-        "environment": gathered(spec, group).environment,
+        "environment": proxy_environment(spec),
     }
     unit = service(
         "pulumi-kops node agent",
@@ -106,7 +105,7 @@ def _cloud_config(
         "OOMScoreAdjust=-900",
         after=["network-online.target"],
     )
-    files: Mapping[str, str] = {
+    files = {
         paths.BOOT: json.dumps(boot, sort_keys=True),
         paths.BOOTSTRAP: Path(__file__).with_name("bootstrap.py").read_text(encoding="utf-8"),
         f"{paths.UNITS}/{paths.AGENT_UNIT}": f"{unit}[Install]\nWantedBy=multi-user.target\n",
@@ -153,7 +152,7 @@ def _within_limit(data: bytes, group: InstanceGroup) -> bytes:
 def _too_large(group: InstanceGroup, size: int) -> Problem:
     elsewhere = "a part of type text/x-include-url"
     if group.spec.role != "Bastion":
-        elsewhere = f"fileAssets or parts of type {_SCRIPT}, which may have any size"
+        elsewhere = f"fileAssets or parts of type {SCRIPT}, which may have any size"
     return Problem(
         "spec.additionalUserData",
         f"the user data has {size:,} bytes even when compressed, and EC2 takes {LIMIT:,}",
