@@ -136,6 +136,43 @@ def test_v1alpha1_zones_become_subnets():
     assert spec.group("nodes-0").spec.subnets == ("us-east-1a",)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "subnets"),
+    [
+        ("masters: private", "masters: public", [("Public", None)]),
+        ("privateCIDR", "egress: nat-1, privateCIDR", [("Private", "nat-1"), ("Utility", None)]),
+        (
+            "cidr: 172.20.4.0/22",
+            "egress: External",
+            [("Private", "External"), ("Utility", "External")],
+        ),
+        ("privateCIDR", "id: subnet-1, privateCIDR", [("Private", None), ("Utility", None)]),
+    ],
+)
+def test_v1alpha1_zones_are_split_as_kops_split_them(old, new, subnets):
+    cluster = next(yaml.safe_load_all(run(V1ALPHA1.replace(old, new)).text))
+
+    assert [(each["type"], each.get("egress")) for each in cluster["spec"]["subnets"]] == subnets
+
+
+def test_v1alpha1_without_admin_access_was_open_and_the_changes_say_so():
+    result = run(V1ALPHA1.replace("  adminAccess: [10.0.0.0/8]\n", ""))
+
+    cluster = loaded(result.text).cluster.spec
+    assert cluster.ssh_access == cluster.kubernetes_api_access == ("0.0.0.0/0",)
+    assert sum("to everyone" in change.reason for change in result.changes) == 2
+
+
+@pytest.mark.parametrize(("enable", "name"), [("true", "b.example.com"), ("false", None)])
+def test_a_v1alpha1_bastion_counts_only_if_it_was_enabled(enable, name):
+    bastion = f"bastion: {{enable: {enable}, name: b.example.com, idleTimeout: 9, machineType: a}}"
+
+    result = run(V1ALPHA1.replace("nodes: private", bastion))
+
+    assert loaded(result.text).cluster.spec.topology.bastion.bastion_public_name == name
+    assert "unknown key" not in repr(result.changes)
+
+
 @pytest.mark.parametrize("api", [{"dns": {}}, {"loadBalancer": {"class": "Classic"}}, None])
 def test_a_gossip_cluster_gets_a_network_load_balancer_and_no_dns(api):
     spec = migrated(spec_text(name="a.k8s.local", cluster={"api": api}))

@@ -7,6 +7,7 @@ from pulumi_kops.spec.migrate.draft import Draft
 
 _SUBNETS = "v1alpha2 has subnets in place of zones"
 _RENAMED = "v1alpha2 has another name for it"
+_UNREAD = "kOps did not read it"
 
 
 def blocks(draft: Draft, path: str) -> list[dict[str, Any]]:
@@ -22,10 +23,12 @@ def convert(draft: Draft) -> None:
         _convert_zones(draft)
         _convert_etcd_members(draft)
         _convert_access(draft)
+        _convert_bastion(draft)
+        draft.at("spec.multizone", _UNREAD).remove()
 
 
 def _convert_zones(draft: Draft) -> None:
-    private = "private" in (draft.get("spec.topology.masters"), draft.get("spec.topology.nodes"))
+    private = draft.get("spec.topology.masters") == "private"  # `nodes` did not count
     if zones := blocks(draft, "spec.zones"):
         subnets = [
             {key: value for key, value in subnet.items() if value}
@@ -43,8 +46,14 @@ def _subnets_of(zone: dict[str, Any], private: bool) -> Iterator[dict[str, Any]]
         yield {**subnet, "type": "Public"}
         return
     yield {**subnet, "type": "Private", "cidr": zone.get("privateCIDR")}
-    if not zone.get("id"):
-        yield {"name": f"utility-{name}", "zone": name, "type": "Utility", "cidr": zone.get("cidr")}
+    if zone.get("cidr") or not zone.get("id"):  # the id is the private subnet's alone
+        yield {
+            "name": f"utility-{name}",
+            "zone": name,
+            "type": "Utility",
+            "cidr": zone.get("cidr"),
+            "egress": zone.get("egress") if zone.get("egress") == "External" else None,
+        }
 
 
 def _convert_etcd_members(draft: Draft) -> None:
@@ -58,11 +67,25 @@ def _convert_etcd_members(draft: Draft) -> None:
 
 
 def _convert_access(draft: Draft) -> None:
-    if sources := draft.get("spec.adminAccess"):
-        edit = draft.at("spec.adminAccess", "v1alpha2 has one list for SSH and one for the API")
-        edit.put(".sshAccess", sources)
-        edit.move(".kubernetesApiAccess")
-    elif not draft.get("spec.kubernetesApiAccess"):
-        reason = "in v1alpha1 a missing adminAccess opened the API to everyone"
-        draft.at("spec.kubernetesApiAccess", reason).replace(["0.0.0.0/0"])
-    draft.at("spec.topology.bastion.name", _RENAMED).move(".bastionPublicName")
+    sources = draft.get("spec.adminAccess")
+    reason = (
+        "v1alpha2 has one list for SSH and one for the API"
+        if sources
+        else "in v1alpha1 a missing adminAccess opened SSH and the API to everyone"
+    )
+    edit = draft.at("spec.adminAccess", reason)
+    for path in ("spec.sshAccess", "spec.kubernetesApiAccess"):
+        if draft.get(path) is None:
+            edit.put(path, sources or ["0.0.0.0/0"])
+    edit.remove()
+
+
+def _convert_bastion(draft: Draft) -> None:
+    path = "spec.topology.bastion"
+    if draft.get(f"{path}.enable") is not True:
+        draft.at(path, "in v1alpha1 it counted only with enable: true").remove()
+        return
+    draft.at(f"{path}.name", _RENAMED).move(".bastionPublicName")
+    draft.at(f"{path}.idleTimeout", _RENAMED).move(".idleTimeoutSeconds")
+    draft.at(f"{path}.machineType", _UNREAD).remove()
+    draft.at(f"{path}.enable", "a group with role Bastion enables it").remove()
