@@ -50,13 +50,6 @@ def test_only_a_greater_version_is_an_upgrade(version, recommended, required):
     assert str(channel.required_upgrade(version)) == required
 
 
-def test_a_kops_version_has_its_recommended_kubernetes():
-    channel = Channel.parse(CHANNEL)
-
-    assert str(channel.recommended_kubernetes(parse_version("1.34.1"))) == "1.34.10"
-    assert channel.recommended_kubernetes(parse_version("1.33.0")) is None
-
-
 def test_a_channel_beside_the_spec_gives_the_default_image(spec_with):
     spec = spec_with()
 

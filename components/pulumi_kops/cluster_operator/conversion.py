@@ -11,7 +11,7 @@ from pulumi_kops.cluster_operator.reading import read_documents
 from pulumi_kops.cluster_operator.writing import spec_text
 from pulumi_kops.spec import Problem, Spec, SpecError
 from pulumi_kops.spec.loading import inspect
-from pulumi_kops.spec.problems import shown
+from pulumi_kops.spec.problems import refuse_errors, shown
 from pulumi_kops.spec.reading.sources import PathLike, Source
 
 
@@ -35,12 +35,12 @@ def converted(
 ) -> tuple[str, Spec]:
     problems: list[Problem] = []
     documents = read_documents(paths, problems)
-    _stop_on_errors(problems)
+    refuse_errors(problems)
     deployment = deployment_of(documents, ", ".join(map(str, paths[:3])), problems)
     zones = _checked_zones(zones, deployment.region)
     network = network_of(deployment.settings, problems)
     groups = groups_of(deployment, zones, image, problems)
-    _stop_on_errors(problems)
+    refuse_errors(problems)
     problems += _image_notes(deployment, image)
     problems.sort(key=lambda problem: (problem.file, problem.line or 0))
 
@@ -49,14 +49,9 @@ def converted(
     text = spec_text(name, version, zones, network, key_pair, groups, own_image=bool(image))
     spec, found = inspect([Source("the imported spec", text)])
     problems += [replace(problem, line=None) for problem in found]
-    _stop_on_errors(problems)
+    refuse_errors(problems)
     assert spec
     return text, replace(spec, warnings=problems)
-
-
-def _stop_on_errors(problems: Sequence[Problem]) -> None:
-    if errors := [problem for problem in problems if not problem.warning]:
-        raise SpecError(errors)
 
 
 def _checked_zones(zones: Sequence[str], region: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 from pulumi_kops.plugins.facts import Facts, Text
 from pulumi_kops.plugins.model import Contents, GroupStack, Stack, Stacks
 from pulumi_kops.plugins.places import Place
-from pulumi_kops.plugins.references import References, Target, targets
+from pulumi_kops.plugins.references import References, Target, Targets
 from pulumi_kops.plugins.templates import Renderer
 from pulumi_kops.spec import Problem
 from pulumi_kops.spec.base import fields_by_key
@@ -40,7 +40,7 @@ class RenderedStack:
         return any(target.kind == "group" for target in self.parameters.values())
 
 
-def stack(renderer: Renderer, kind: str) -> RenderedStack | None:
+def stack(renderer: Renderer, kind: str, targets: Targets) -> RenderedStack | None:
     written, place = _written(renderer, kind)
     texts = {
         part: renderer.contents(contents, place / part)
@@ -54,7 +54,7 @@ def stack(renderer: Renderer, kind: str) -> RenderedStack | None:
 
     def assembled(final: Callable[[Text], str]) -> tuple[str, dict[str, Target]]:
         parts = {part: _entries(final(text), part, place / part) for part, text in texts.items()}
-        return _body(parts, targets(renderer.spec, renderer.group), place)
+        return _body(parts, targets.of(renderer.group), place)
 
     def render(facts: Facts) -> str:
         return assembled(lambda text: text.given(facts))[0]
@@ -106,7 +106,7 @@ def _parsed(text: str, place: Place) -> dict[str, Any]:
         return entries
 
     try:
-        parsed = json.loads((text.strip() and text) or "{}", object_pairs_hook=unique)
+        parsed = json.loads(text if text.strip() else "{}", object_pairs_hook=unique)
     except (ValueError, RecursionError) as error:
         reason = f"the rendered text is not JSON ({error})"
         raise place.error(reason, "check the commas, and print values with `quote`") from None
@@ -126,7 +126,7 @@ def _entries(text: str, part: str, place: Place) -> dict[str, Any]:
 
 
 def _body(
-    parts: Mapping[str, dict[str, Any]], known: dict[str, Target], place: Place
+    parts: Mapping[str, dict[str, Any]], known: Mapping[str, Target], place: Place
 ) -> tuple[str, dict[str, Target]]:
     if not any(parts.values()):
         return "", {}

@@ -13,6 +13,7 @@ from pulumi_kops.plugins.keypairs import RenderedKeyPair, key_pairs
 from pulumi_kops.plugins.model import Parts, Plugin
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.policies import additional_policies
+from pulumi_kops.plugins.references import Targets
 from pulumi_kops.plugins.settings import (
     LoadedPlugins,
     Plugins,
@@ -21,9 +22,11 @@ from pulumi_kops.plugins.settings import (
     values_of,
 )
 from pulumi_kops.plugins.templates import Renderer
-from pulumi_kops.spec import InstanceGroup, Problem, Spec, SpecError, check
+from pulumi_kops.spec import InstanceGroup, Problem, Spec, check
 from pulumi_kops.spec.addons.manifests import written_objects
+from pulumi_kops.spec.bundle import amended
 from pulumi_kops.spec.loading import tolerated
+from pulumi_kops.spec.problems import refuse_errors
 
 
 @dataclass
@@ -84,7 +87,7 @@ class _Rendering:
         self._spec, self._plugins, self._problems = spec, plugins, problems
         self._members = spec.groups("ControlPlane", "APIServer", "Node")
         self.groups = {g.name: GroupAdditions(spec, g, problems) for g in self._members}
-        self._claims = Claims()
+        self._claims, self._targets = Claims(), Targets(spec)
         for each in written_objects(spec):
             with collected([]):  # a repeat within the spec is the spec's affair
                 self._claims.is_new(objects.title(each), (each, ""), Place("the spec"))
@@ -113,20 +116,18 @@ class _Rendering:
             stacks += [(own, cloudformation.POOL_STACK)] if group.spec.role == "Node" else []
         for each in stacks:
             with collected(problems):
-                rendered.stacks += filter(None, [cloudformation.stack(*each)])
+                rendered.stacks += filter(None, [cloudformation.stack(*each, self._targets)])
         return rendered
 
     def extended_spec(self) -> Spec:
         cluster = self._spec.cluster
         policies = additional_policies(self._spec, self.groups, self._problems)
         settings = cluster.spec.model_copy(update={"additional_policies": policies})
-        extended = replace(
+        return amended(
             self._spec,
             cluster=cluster.model_copy(update={"spec": settings}),
             instance_groups=[self._extended(group) for group in self._spec.instance_groups],
         )
-        vars(extended)["channel"] = self._spec.channel  # no second download
-        return extended
 
     def _renderer(self, plugin: Plugin, group: str | None) -> Renderer:
         return Renderer(plugin, self._spec, values_of(self._plugins, plugin, group), group)
@@ -151,7 +152,7 @@ def _has_cluster_parts(parts: Parts) -> bool:
 def _new_errors(spec: Spec, extended: Spec) -> list[Problem]:
     """Labels and tags obey the spec's rules, such as the 50 tags that a machine can have."""
     errors = [problem for problem in check(extended) if not problem.warning]
-    before = check(spec) if errors else []
+    before = set(check(spec) if errors else ())
     return [
         replace(problem, reason=f"with the plugins' labels and tags, {problem.reason}")
         for problem in errors
@@ -161,6 +162,5 @@ def _new_errors(spec: Spec, extended: Spec) -> list[Problem]:
 
 def _accepted(problems: list[Problem]) -> list[Problem]:
     once = list(dict.fromkeys(problems))  # every group meets the same ones
-    if errors := [problem for problem in once if not problem.warning]:
-        raise SpecError(errors)
+    refuse_errors(once)
     return once

@@ -13,7 +13,7 @@ from pulumi_kops.plugins import cloudformation
 from pulumi_kops.plugins.claims import Claims, comparable
 from pulumi_kops.plugins.facts import Facts
 from pulumi_kops.plugins.flags import COMPONENTS_OF, Flag, flags
-from pulumi_kops.plugins.model import EtcdRole, NodeRole
+from pulumi_kops.plugins.model import MachineRole, NodeRole
 from pulumi_kops.plugins.payload import Item, items
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.templates import Renderer
@@ -156,7 +156,7 @@ class GroupAdditions:
             reason = "with --oidc flags, anonymous requests are no longer limited to health checks"
             self._problems.append(flag.place.warning(reason, fix))
 
-    def _add_role(self, role: EtcdRole, place: Place) -> None:
+    def _add_role(self, role: MachineRole, place: Place) -> None:
         for index, written in enumerate(role.iam.policy.statements):
             statement = {
                 "Effect": written.effect,

@@ -12,7 +12,7 @@ from pulumi_kops.plugins.model import Plugin
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.settings import Entries, LoadedPlugins, Plugins
 from pulumi_kops.spec.base import Model
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
 from pulumi_kops.spec.reading.builder import Builder, TooManyErrors
 from pulumi_kops.spec.reading.nodes import Node, Parser
 from pulumi_kops.spec.reading.sources import PathLike, read_sources
@@ -59,8 +59,7 @@ def load_plugins(folder: PathLike, settings: PathLike | None = None) -> Plugins:
         with collected(problems):
             loaded = _read_settings(settings, problems)
     problems = [_reworded(problem) for problem in problems]
-    if errors := [problem for problem in problems if not problem.warning]:
-        raise SpecError(errors)
+    refuse_errors(problems)
     return replace(loaded, plugins=tuple(plugins), warnings=tuple(problems))
 
 

@@ -113,19 +113,19 @@ class Kubelet(Model):
     }
 
 
-class EtcdRole(Model):
+class MachineRole(Model):
     files: Sequence[File] = ()
     systemd: Systemd = Systemd.empty()
     iam: Iam = Iam.empty()
 
 
-class NodeRole(EtcdRole):
+class NodeRole(MachineRole):
     kubelet: Kubelet = Kubelet.empty()
 
 
 class Roles(Model):
     controller: NodeRole = NodeRole.empty()
-    etcd: EtcdRole = EtcdRole.empty()
+    etcd: MachineRole = MachineRole.empty()
     worker: NodeRole = NodeRole.empty()
 
 

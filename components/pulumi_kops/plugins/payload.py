@@ -35,7 +35,7 @@ class Item:
 
 
 def items(renderer: Renderer, role: str, problems: list[Problem]) -> Iterator[Item]:
-    written: model.EtcdRole = getattr(renderer.parts.machine.roles, role)
+    written: model.MachineRole = getattr(renderer.parts.machine.roles, role)
     place = renderer.place / "machine" / "roles" / role
     found: list[Item] = []
     for index, file in enumerate(written.files):

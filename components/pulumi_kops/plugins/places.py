@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import Problem, SpecError
 from pulumi_kops.spec.reading.nodes import Node
 
@@ -30,12 +29,7 @@ class Place:
 
     @property
     def line(self) -> int | None:
-        node: Any = self.root
-        if node is None:
-            return None
-        for step in steps_of(self.path, node, lambda node: node.value)[0]:
-            node = node.value[step]
-        return int(node.line)
+        return self.root.line_of(self.path) if self.root else None
 
     def problem(self, reason: str, fix: str, **traits: Any) -> Problem:
         problem = Problem(

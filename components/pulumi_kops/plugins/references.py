@@ -1,10 +1,11 @@
 """Turns a template's references to kube-aws's own resources into parameters."""
 
 import re
-from collections.abc import Collection
+from collections import ChainMap
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pulumi_kops.spec import Spec
+from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.problems import Invalid, closest, shown
 
 
@@ -15,38 +16,55 @@ class Target(NamedTuple):
     names: tuple[str, ...] = ()
 
 
-_ROLES = {"Controller": "ControlPlane", "Etcd": "ControlPlane", "Worker": "Node"}
 # The other attributes are those that are the same as the Ref.
 _ATTRIBUTES = {("role", "Arn"): "roleArn", ("profile", "Arn"): "profileArn"}
 _SAME_AS_REF = {("securityGroup", "GroupId"), ("vpc", "VpcId"), ("subnet", "SubnetId")}
 
 
-def targets(spec: Spec, pool: str | None) -> dict[str, Target]:
-    """By logical id. `pool` is the group of a nodePool stack."""
+class Targets:
+    """What a stack can name, by logical id."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._shared = _subnets(spec)
+        for group in spec.instance_groups:
+            words = map(str.capitalize, re.split(r"[^A-Za-z0-9]", group.name))
+            self._shared[f"Group{''.join(words)}"] = Target("group", (group.name,))
+        planes = spec.groups("ControlPlane")
+        for word in ("Controller", "Etcd"):
+            self._shared |= _of_role(word, planes, with_group=len(planes) == 1)
+
+    def of(self, pool: str | None) -> Mapping[str, Target]:
+        """`pool` is the group of a nodePool stack."""
+        workers = [self._spec.group(pool)] if pool else self._spec.groups("Node")
+        return ChainMap(_of_role("Worker", workers, with_group=bool(pool)), self._shared)
+
+
+def _subnets(spec: Spec) -> dict[str, Target]:
     found = {"VPC": Target("vpc")}
     for index, subnet in enumerate(spec.subnets):
         found[f"Subnet{index}"] = Target("subnet", (subnet.name,))
     for prefix, kinds in {"": (True, False), "Public": (True,), "Private": (False,)}.items():
         if names := tuple(subnet.name for subnet in spec.subnets if subnet.is_public in kinds):
             found[f"{prefix}Subnets"] = Target("subnets", names)
-    for word, role in _ROLES.items():
-        groups = [g for g in spec.instance_groups if g.spec.role == role]
-        groups = [g for g in groups if role != "Node" or pool in (None, g.name)]
-        if any(not group.spec.iam.profile for group in groups):
-            found[f"IAMRole{word}"] = Target("role", (role,))
-            found[f"IAMInstanceProfile{word}"] = Target("profile", (role,))
-        if groups:
-            found[f"SecurityGroup{word}"] = Target("securityGroup", (groups[0].name,))
-        if len(groups) == 1 and (role != "Node" or pool):
-            found[f"{word}s"] = Target("group", (groups[0].name,))
-    for group in spec.instance_groups:
-        words = re.split(r"[^A-Za-z0-9]", group.name)
-        found[f"Group{''.join(map(str.capitalize, words))}"] = Target("group", (group.name,))
+    return found
+
+
+def _of_role(word: str, groups: Sequence[InstanceGroup], *, with_group: bool) -> dict[str, Target]:
+    if not groups:
+        return {}
+    first = groups[0]
+    found = {f"SecurityGroup{word}": Target("securityGroup", (first.name,))}
+    if any(not group.spec.iam.profile for group in groups):
+        found[f"IAMRole{word}"] = Target("role", (first.spec.role,))
+        found[f"IAMInstanceProfile{word}"] = Target("profile", (first.spec.role,))
+    if with_group:
+        found[f"{word}s"] = Target("group", (first.name,))
     return found
 
 
 class References:
-    def __init__(self, known: dict[str, Target], own: Collection[str]) -> None:
+    def __init__(self, known: Mapping[str, Target], own: Collection[str]) -> None:
         self.parameters: dict[str, Target] = {}
         self._known, self._own = known, own
 

@@ -62,7 +62,7 @@ def settings_problems(plugins: Plugins, spec: Spec) -> Iterator[Problem]:
             yield (place_of(plugin) / "metadata" / "name").problem(reason, "keep one of them")
 
     places = plugins.places if isinstance(plugins, LoadedPlugins) else {}
-    groups = [group.name for group in spec.groups("ControlPlane", "APIServer", "Node")]
+    groups = {group.name: group for group in spec.groups("ControlPlane", "APIServer", "Node")}
     layers: dict[str | None, Entries] = {None: plugins.settings or {}}
     layers.update(plugins.group_settings.items())
     for group, entries in layers.items():
@@ -70,7 +70,7 @@ def settings_problems(plugins: Plugins, spec: Spec) -> Iterator[Problem]:
         place = places.get(group, Place("plugin settings", path=path))
         if group is not None and group not in groups:
             reason = f"the spec has no group {shown(group)} that runs Kubernetes"
-            yield place.problem(reason, f"write {closest(group, groups) or one_of(groups[:20])}")
+            yield place.problem(reason, f"write {closest(group, groups) or one_of([*groups][:20])}")
         if not isinstance(entries, Mapping):
             yield place.problem("expected a mapping", "give each plugin's setting key an entry")
             return

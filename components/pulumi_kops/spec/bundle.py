@@ -1,7 +1,7 @@
 """A cluster's documents, and the values that follow from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from ipaddress import ip_network
 from typing import Any, Literal, TypeVar
@@ -190,7 +190,14 @@ class Spec:
 
     def groups(self, *roles: Role) -> tuple[InstanceGroup, ...]:
         """The groups of these roles, or all, in the order written."""
-        return tuple(g for g in self.instance_groups if not roles or g.spec.role in roles)
+        if roles not in self._groups_by_roles:  # code that runs for each group asks
+            chosen = (g for g in self.instance_groups if not roles or g.spec.role in roles)
+            self._groups_by_roles[roles] = tuple(chosen)
+        return self._groups_by_roles[roles]
+
+    @cached_property
+    def _groups_by_roles(self) -> dict[tuple[Role, ...], tuple[InstanceGroup, ...]]:
+        return {}
 
     def group(self, name: str) -> InstanceGroup:
         return self.groups_by_name[name]
@@ -234,6 +241,13 @@ class Spec:
     def rolling_update_of(self, group: InstanceGroup) -> RollingUpdate:
         """The group's settings over the cluster's; what neither states stays None."""
         return overlay(self.cluster.spec.rolling_update, group.spec.rolling_update)
+
+
+def amended(spec: Spec, **changes: Any) -> Spec:
+    """A copy that keeps the channel which was checked, and so does not download it again."""
+    copy = replace(spec, **changes)
+    vars(copy)["channel"] = spec.channel
+    return copy
 
 
 def overlay(default: M, own: M) -> M:

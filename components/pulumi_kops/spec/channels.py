@@ -16,7 +16,7 @@ from pulumi_kops.spec.reading.sources import MAX_BYTES, Source
 from pulumi_kops.spec.versions import RELEASES, parse_version, release_of
 
 Entry = Mapping[str, str]
-_LISTS = ("images", "kubernetesVersions", "kopsVersions")
+_LISTS = ("images", "kubernetesVersions")
 _FIX = "write stable or none, or name a kOps channel file"
 
 
@@ -26,7 +26,6 @@ class Channel:
 
     images: Sequence[Entry] = ()
     kubernetes_versions: Sequence[Entry] = ()
-    kops_versions: Sequence[Entry] = ()
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -53,11 +52,6 @@ class Channel:
 
     def required_upgrade(self, version: Version) -> Version | None:
         return self._upgrade("requiredVersion", version)
-
-    def recommended_kubernetes(self, kops_version: Version) -> Version | None:
-        """What the channel recommends to users of that version of kOps."""
-        entry = next(_fitting(self.kops_versions, "range", kops_version), {})
-        return parse_version(entry["kubernetesVersion"]) if "kubernetesVersion" in entry else None
 
     @property
     def unreadable_ranges(self) -> list[str]:

@@ -7,8 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pulumi_kops.spec.addons import AddonSettings
 from pulumi_kops.spec.base import key
 from pulumi_kops.spec.etcd import EtcdClusterSpec
-from pulumi_kops.spec.iam import Iam as Iam
-from pulumi_kops.spec.iam import PolicyRole, ServiceAccountIssuerDiscovery
+from pulumi_kops.spec.iam import Iam, PolicyRole, ServiceAccountIssuerDiscovery
 from pulumi_kops.spec.machine import MachineSettings
 from pulumi_kops.spec.network import Api, Subnet, Topology
 from pulumi_kops.spec.scaling import RollingUpdate, WarmPool

@@ -18,19 +18,14 @@ from pulumi_kops.spec.labels import (
     ROLE_TAINTS,
     LabelKey,
     LabelValue,
+    Role,
     SpeltRole,
     Taint,
     TaintText,
     parse_taint,
 )
-from pulumi_kops.spec.labels import Role as Role
 from pulumi_kops.spec.machine import GroupMachineSettings
-from pulumi_kops.spec.scaling import MACHINE_TYPE
-from pulumi_kops.spec.scaling import Bounds as Bounds
-from pulumi_kops.spec.scaling import InstanceRequirements as InstanceRequirements
-from pulumi_kops.spec.scaling import MixedInstancesPolicy as MixedInstancesPolicy
-from pulumi_kops.spec.scaling import RollingUpdate as RollingUpdate
-from pulumi_kops.spec.scaling import WarmPool as WarmPool
+from pulumi_kops.spec.scaling import MACHINE_TYPE, MixedInstancesPolicy, RollingUpdate, WarmPool
 from pulumi_kops.spec.states import (
     Implied,
     NoEffect,

@@ -7,10 +7,10 @@ from typing import Any
 
 import yaml
 
-from pulumi_kops.spec.bundle import Spec
+from pulumi_kops.spec.bundle import Spec, amended
 from pulumi_kops.spec.cluster import OTHER_CLOUD
 from pulumi_kops.spec.documents import API_VERSION, KINDS, Document, title_of
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
 from pulumi_kops.spec.reading import kinds
 from pulumi_kops.spec.reading.builder import Builder, TooManyErrors
 from pulumi_kops.spec.reading.nodes import Node, Parser
@@ -53,12 +53,9 @@ def tolerated(problem: Problem) -> Problem:
 
 
 def _accepted(spec: Spec | None, problems: list[Problem]) -> Spec:
-    errors = [problem for problem in problems if not problem.warning]
-    if errors or spec is None:
-        raise SpecError(errors)
-    warned = replace(spec, warnings=problems)
-    vars(warned)["channel"] = spec.channel  # what was checked, and no second download
-    return warned
+    refuse_errors(problems)
+    assert spec  # or else there is an error
+    return amended(spec, warnings=problems)
 
 
 def _read(paths: Iterable[PathLike]) -> tuple[Spec | None, list[Problem]]:

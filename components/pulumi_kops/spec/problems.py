@@ -73,6 +73,12 @@ class SpecError(KopsError):
         return "\n".join(map(str, self.problems))
 
 
+def refuse_errors(problems: Iterable[Problem]) -> None:
+    """Raises `SpecError` unless they are all warnings."""
+    if errors := [problem for problem in problems if not problem.warning]:
+        raise SpecError(errors)
+
+
 class Invalid(ValueError):
     """Raised by the check of a single value."""
 

@@ -8,7 +8,7 @@ from ruamel.yaml.error import YAMLError
 
 from pulumi_kops.spec.migrate import tree
 from pulumi_kops.spec.migrate.draft import Draft
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
 from pulumi_kops.spec.reading.kinds import (
     V1ALPHA1_IS_RETIRED,
     flattened,
@@ -36,8 +36,7 @@ def drafts_of(sources: list[Source]) -> tuple[list[Draft], list[Problem]]:
         problems += (p for p in headers if p and p.reason != V1ALPHA1_IS_RETIRED)
         if all(problem.warning for problem in problems):
             drafts += _split(source)
-    if errors := [problem for problem in problems if not problem.warning]:
-        raise SpecError(errors)
+    refuse_errors(problems)
     return drafts, problems
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from pulumi_kops.spec.base import Model, fields_by_key, states_by_key
-from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.reading import mistakes
 from pulumi_kops.spec.reading.nodes import Node
@@ -50,10 +49,7 @@ class Builder:
             path += str(positions[int(part)]) if positions and part.isdigit() else part
         if path in self._faulty_paths:
             return None
-        node: Any = self.root
-        for step in steps_of(path, node, lambda node: node.value)[0]:
-            node = node.value[step]
-        return replace(problem, path=path, file=self.file, line=node.line)
+        return replace(problem, path=path, file=self.file, line=self.root.line_of(path))
 
     def _report(self, problem: Problem, node: Node) -> Any:
         self.problems.append(replace(problem, document=self.title, file=self.file, line=node.line))

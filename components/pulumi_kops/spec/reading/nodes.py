@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import Problem, SpecError, shown
 from pulumi_kops.spec.reading.sources import Source
 
@@ -53,6 +54,13 @@ class Node(NamedTuple):
         for key in keys:
             node = node.value.get(key) if node and isinstance(node.value, dict) else None
         return node.value if node and isinstance(node.value, str) and not node.is_null else ""
+
+    def line_of(self, path: str) -> int:
+        """Of the key at the path, or else of the nearest block above it."""
+        node: Any = self
+        for step in steps_of(path, node, lambda node: node.value)[0]:
+            node = node.value[step]
+        return int(node.line)
 
     def data(self, *, numbers: bool = True) -> Any:
         """As plain data. Dates stay text, and without `numbers` so do those."""
