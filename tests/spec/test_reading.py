@@ -159,6 +159,17 @@ def test_mistakes_of_every_kind_come_at_once_with_their_lines(saved):
         ({"nodes": {"instanceProtection": "maybe"}}, "instanceProtection", "true or false"),
         ({"nodes": {"nodeLabels": {"a b": "c"}}}, "spec.nodeLabels.a b", "label key"),
         ({"nodes": {"machineType": {"a": 1}}}, "machineType", "found a mapping"),
+        ({"nodes": {"instanceType": "t3.large"}}, "instanceType", "mean machineType?"),
+        ({"nodes": {"labels": {"a": "b"}}}, "labels", "mean nodeLabels?"),
+        ({"nodes": {"role": None, "roles": ["Node"]}}, "roles", "mean role?"),
+        ({"nodes": {"rootVolume": {"size": 9}}}, "rootVolume", "unknown key"),
+        ({"nodes": {"taints": [{"key": "a"}]}}, "taints[0]", "KEY=VALUE:EFFECT"),
+        ({"cluster": {"additionalPolicies": {"node": [{}]}}}, "node", "`|` after the key"),
+        ({"cluster": {"networking": "calico"}}, "networking", "write `calico: {}` below"),
+        ({"cluster": {"metricsServer": True}}, "metricsServer", "write `enabled: true` below"),
+        ({"cluster": {"topology": {"dns": "None"}}}, "dns", "write `type: None` below"),
+        ({"cluster": {"kubelet": "maxPods:9"}}, "kubelet", "space after the colon"),
+        ({"cluster": {"channel": "stabel"}}, "channel", "(No such file or directory)"),
     ],
 )
 def test_one_mistake_gives_one_problem(changes, path, advice):
@@ -184,6 +195,11 @@ UNREADABLE = {
     "Markdown fence": f"```yaml\n{CLEAN}```\n",
     "no-break space": CLEAN.replace("apiVersion: ", "apiVersion:\xa0"),
     "merge conflict": CLEAN.replace("  role: Node", "<<<<<<< HEAD\n  role: Node"),
+    "no space after it": CLEAN.replace("  - a\n", "  -a\n", 1),
+    "too few or too many": CLEAN.replace("---\n", "--\n", 1),
+    "line of its own": CLEAN.replace("\n---\n", "---\n", 1),
+    "a second cluster": f"{CLEAN}---\n{spec_text(name='b.example.com', nodes={'maxSize': 9})}",
+    "pulumi-kops import": "{apiVersion: clusteroperator.openshift.io/v1alpha1, kind: A}",
     "not valid YAML": CLEAN.replace("role: Node", "role: [Node"),
     "already on line": CLEAN.replace("  role: Node", "  role: Node\n  role: Node"),
     "--- between documents": CLEAN.replace("---\n", ""),
@@ -217,6 +233,18 @@ def test_a_missing_file_and_an_empty_folder_are_both_named(tmp_path):
     found = refusal(tmp_path / "gone.yaml", tmp_path)
 
     assert [problem.file for problem in found] == [str(tmp_path / "gone.yaml"), str(tmp_path)]
+
+
+def test_a_specs_text_in_place_of_its_path_is_not_echoed():
+    [problem] = refusal(CLEAN)
+
+    assert str(problem).startswith("this is a text, not a path")
+
+
+def test_a_copied_group_that_kept_its_name_is_one_problem():
+    [problem] = problems(CLEAN.replace("name: nodes", "name: cp"))
+
+    assert "rename" in problem.fix
 
 
 def test_reading_stops_after_a_thousand_errors():

@@ -69,6 +69,7 @@ REFUSED = [
     (cluster(subnets=[]), "subnets", "no subnet"),
     (subnets({**PUBLIC_B, "name": "a"}), "[1].name", "two subnets"),
     (subnets({**PUBLIC_B, "zone": "us-east-1b"}), "[1].zone", "region"),
+    (subnets(UTILITY_A, PUBLIC_B | {"type": "Utility"}, first={**PRIVATE_A, "zone": "us-east-1a"}), "[0].zone", "not in eu-west-1"),
     (subnets({**PUBLIC_B, "cidr": "10.0.0.0/24"}), "[1].cidr", "10.0.0.0/24 lies outside"),
     (subnets({**PUBLIC_B, "cidr": "172.20.0.0/24"}), "[1].cidr", "of subnet 'a'"),
     (subnets({**PUBLIC_B, "ipv6CIDR": "/64#1"}, first={**PUBLIC_A, "ipv6CIDR": "/64#01"}), "ipv6CIDR", "overlaps"),
@@ -135,6 +136,8 @@ REFUSED = [
     # IAM
     (cluster(additionalPolicies={"node": "{"}), "Policies.node", "not JSON"),
     (cluster(additionalPolicies={"node": policy(effect="allow")}), "Policies.node", "Effect"),
+    (cluster(additionalPolicies={"node": policy().replace("{", '{"Conditon": {}, ')}), "Policies.node", "mean Condition?"),
+    (cluster(additionalPolicies={"node": f'{{"Statement": {policy()}}}'}), "Policies.node", "only the list"),
     (cluster(additionalPolicies={"worker": policy()}), "Policies.worker", "node"),
     (cluster(additionalPolicies={"master": policy(), "control-plane": policy()}), "control-plane", "second spelling"),
     (cluster(additionalPolicies={"node": policy("x" * 10_240)}), "Policies.node", "role node has 10290"),

@@ -95,6 +95,7 @@ def read_channel(location: str, folder: str = ".") -> Channel:
         text = data.decode(json.detect_encoding(data))
     except (OSError, ValueError, HTTPException) as error:
         cause = getattr(error, "reason", error)
+        cause = getattr(cause, "strerror", None) or cause
         raise Invalid(f"the channel {shown(location)} cannot be read ({cause})", _FIX) from None
     if len(data) > MAX_BYTES:
         raise Invalid(f"the channel is larger than the limit of {MAX_BYTES >> 20} MiB", _FIX)

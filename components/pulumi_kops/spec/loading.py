@@ -10,7 +10,7 @@ import yaml
 from pulumi_kops.spec.bundle import Spec, amended
 from pulumi_kops.spec.cluster import OTHER_CLOUD
 from pulumi_kops.spec.documents import API_VERSION, KINDS, Document, title_of
-from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors, shown
 from pulumi_kops.spec.reading import kinds
 from pulumi_kops.spec.reading.builder import Builder, TooManyErrors
 from pulumi_kops.spec.reading.nodes import Node, Parser
@@ -18,6 +18,7 @@ from pulumi_kops.spec.reading.sources import PathLike, Source, read_sources
 from pulumi_kops.spec.rules import group_problems, spec_problems
 
 MAX_ERRORS = 1000
+_ONE_CLUSTER = "name the files of one cluster at a time"
 
 
 def load(*paths: PathLike) -> Spec:
@@ -76,9 +77,10 @@ def inspect(
         reason = f"reading stopped after {MAX_ERRORS} errors"
         return None, [*reading.problems, Problem("", reason, "correct these, and run it again")]
     spec = reading.finish(", ".join(source.name for source in sources[:3]))
-    # Another cloud's zones, images and machine types would only bury the cause.
-    if other_cloud := [p for p in reading.problems if p.reason == OTHER_CLOUD.reason]:
-        return None, other_cloud
+    # What follows from another cloud's zones or a second cluster's groups would bury the cause.
+    causes = (OTHER_CLOUD.fix, _ONE_CLUSTER)
+    if decisive := [problem for problem in reading.problems if problem.fix in causes]:
+        return None, decisive
     order = {source.name: index for index, source in enumerate(sources)}
     return spec, sorted(reading.problems, key=lambda p: (order.get(p.file, -1), p.line or 0))
 
@@ -129,7 +131,8 @@ class _Reading:
         if document is None:
             self._gaps.add(kind)
         elif first := self._builders.get(title):
-            self.problems.append(_repeated(first, builder))
+            self.problems.append(repeat := _repeated(first, builder))
+            self._gaps.update(() if repeat.warning else [kind])
         else:
             self._builders[title] = builder
             self._documents[kind].append(document)
@@ -142,8 +145,7 @@ class _Reading:
             self.problems += self._located(spec_problems(spec, self._gaps))
             return spec
         if "Cluster" not in self._gaps:
-            fix = "name the cluster's file too, or start one with `pulumi-kops new`"
-            self.problems.append(Problem("", "there is no kOps Cluster document", fix, file=files))
+            self.problems.append(replace(_no_cluster(self._objects), file=files))
         for group in groups:
             self.problems += self._located(group_problems(group.spec, group.title, self._gaps))
         return None
@@ -155,13 +157,25 @@ class _Reading:
                 yield located
 
 
+def _no_cluster(objects: list[Any]) -> Problem:
+    reason = "there is no kOps Cluster document"
+    if any(str(each["apiVersion"]).startswith("clusteroperator.openshift.io/") for each in objects):
+        return Problem("", reason, "convert cluster-operator's with `pulumi-kops import`")
+    return Problem("", reason, "name the cluster's file too, or start one with `pulumi-kops new`")
+
+
 def _repeated(first: Builder, second: Builder) -> Problem:
     same = first.root.data(numbers=False) == second.root.data(numbers=False)
-    reason = f"already defined, {'alike' if same else 'differently'}, at "
+    reason, fix = f"already defined, {'alike' if same else 'differently'},", "keep one of them"
+    earlier, later = (each.root.text_at("metadata", "name") for each in (first, second))
+    if second.title == "Cluster" and earlier != later:
+        reason, fix = f"{shown(later)} is a second cluster, after {shown(earlier)}", _ONE_CLUSTER
+    elif second.title != "Cluster" and not same:
+        fix = "rename one of them, or delete it"
     return Problem(
         "",
-        f"{reason}{first.file}:{first.root.line}",
-        "keep one of them",
+        f"{reason} at {first.file}:{first.root.line}",
+        fix,
         warning=same,
         document=second.title,
         file=second.file,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from pulumi_kops.spec.problems import Invalid, shown
+from pulumi_kops.spec.problems import Invalid, closest, shown
 
 _LONGEST_MATCHED = 4096  # so that no pattern can backtrack for long
 
@@ -98,16 +98,26 @@ def port_range(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+_STATEMENT_KEYS = ("Sid", "Effect", "Action", "NotAction", "Resource", "NotResource", "Condition")
+
+
 def statements(policy: str) -> list[dict[str, Any]]:
     """The IAM statements in a JSON text."""
-    fix = 'write a JSON list such as [{"Effect": "Allow", "Action": [...], "Resource": [...]}]'
+    example = '[{"Effect": "Allow", "Action": [...], "Resource": [...]}]'
+    fix = f"write `|` after the key, and below it a JSON list such as {example}"
     try:
         parsed = json.loads(policy)
     except (ValueError, RecursionError) as error:
         raise Invalid(f"the policy is not JSON ({error})", fix) from None
+    if isinstance(parsed, dict) and "Statement" in parsed:
+        raise Invalid("this is a whole policy document", "keep only the list under Statement")
     if not isinstance(parsed, list) or not all(isinstance(item, dict) for item in parsed):
         raise Invalid("the policy is not a list of statements", fix)
     for number, statement in enumerate(parsed, 1):
+        if unknown := [key for key in statement if key not in _STATEMENT_KEYS]:
+            reason = f"statement {number} has the key {shown(unknown[0])}, which IAM refuses"
+            meant = closest(unknown[0], _STATEMENT_KEYS)
+            raise Invalid(reason, f"did you mean {meant}?" if meant else "delete it")
         if statement.get("Effect") not in ("Allow", "Deny"):
             raise Invalid(f"statement {number} has no Effect of Allow or Deny", fix)
         for part in ("Action", "Resource"):

@@ -123,7 +123,9 @@ class Builder:
                 if meant not in fields or meant in nodes:
                     continue
                 key = meant
-            value = self._field(model, key, node, below)
+            # A value that does not suit the key which was guessed is no second mistake.
+            readable = key == written or _suits(shape_of(model, fields[key]), node)
+            value = self._field(model, key, node, below) if readable else _UNREADABLE
             if value is _UNREADABLE:
                 self.gaps.add(key)
             if value is not _UNSET and key in fields:
@@ -172,6 +174,10 @@ class Builder:
 def _required(model: type[Model]) -> list[tuple[str, str]]:
     fields = fields_by_key(model).items()
     return [(key, name) for key, name in fields if model.model_fields[name].is_required()]
+
+
+def _suits(shape: Shape, node: Node) -> bool:
+    return isinstance(node.value, dict if shape.model or shape.key else list if shape.item else str)
 
 
 def _takes_empty_text(shape: Shape) -> bool:

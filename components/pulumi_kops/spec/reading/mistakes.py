@@ -1,5 +1,6 @@
 """Words for unknown keys and for values of the wrong kind."""
 
+import re
 from functools import cache
 
 from pydantic import ValidationError
@@ -7,11 +8,28 @@ from pydantic import ValidationError
 from pulumi_kops.spec.base import Model, fields_by_key, states_by_key
 from pulumi_kops.spec.problems import Invalid, Problem, closest, one_of, shown
 from pulumi_kops.spec.reading.nodes import Node
-from pulumi_kops.spec.shapes import Shape, blocks_of
+from pulumi_kops.spec.shapes import Shape, blocks_of, shape_of
 from pulumi_kops.spec.states import move_to, remove, replace_with
 
 _EXPECTED = {int: "a whole number", float: "a number", bool: "true or false"}
 _BOUNDS = {"ge": "at least", "gt": "more than", "le": "at most", "lt": "less than"}
+# What AWS and other tools call a setting, in lower case, and what kOps does.
+_OTHER_WORDS = {
+    "ami": "image",
+    "availabilityzone": "zone",
+    "disksize": "rootVolumeSize",
+    "instancetype": "machineType",
+    "instancetypes": "instances",
+    "keyname": "sshKeyName",
+    "labels": "nodeLabels",
+    "members": "etcdMembers",
+    "roles": "role",
+    "spotprice": "maxPrice",
+    "tags": "cloudLabels",
+    "version": "kubernetesVersion",
+    "vpccidr": "networkCIDR",
+    "vpcid": "networkID",
+}
 
 
 def unknown_key(
@@ -20,7 +38,10 @@ def unknown_key(
     """The problem, and the key that was probably meant."""
     reason = f"unknown key {shown(key)}"
     homes = _homes(root).get(key.lower())
-    meant = closest(key, [*fields_by_key(model), *states_by_key(model)], 0.9 if homes else 0.8)
+    known = [*fields_by_key(model), *states_by_key(model)]
+    meant = closest(key, known, 0.9 if homes else 0.8)
+    if not meant and _OTHER_WORDS.get(key.lower()) in known:
+        meant = _OTHER_WORDS[key.lower()]
     if meant:
         # kOps dropped misspelt keys, so putting one into force could open what was closed.
         migration = move_to(f".{meant}") if meant.lower() == key.lower() else remove
@@ -46,13 +67,35 @@ def wrong_shape(path: str, shape: Shape, node: Node) -> Problem:
     if node.is_null:
         found = "nothing"
     if shape.model or shape.key:
-        wanted, fix = "a mapping", "write `key: value` lines below it, indented, or {}"
+        wanted, fix = "a mapping", _how_to_write_block(shape, node.text_at())
     elif shape.item:
         wanted, fix = "a list", "write each item on a line of its own, after `- `"
     else:
         wanted = _EXPECTED.get(shape.type, "a single value")
-        fix = "write it on the key's line, quoted if it holds `: ` or starts with [ or {"
+        fix = _how_to_write_value(shape)
     return Problem(path, f"expected {wanted}, found {found}", fix)
+
+
+def _how_to_write_block(shape: Shape, text: str) -> str:
+    """`text` was written in the block's place, and is often one of its keys or values."""
+    if re.match(r"[\w./-]+:[^\s/]", text):
+        return "put a space after the colon"
+    for key, name in fields_by_key(shape.model).items() if shape.model else ():
+        inner = shape_of(shape.model, name)
+        if key == text and inner.model:
+            return f"write `{key}: {{}}` below it, indented"
+        if text in (("true", "false") if key == "enabled" else inner.choices):
+            return f"write `{key}: {text}` below it, indented"
+    return "write `key: value` lines below it, indented, or {}"
+
+
+def _how_to_write_value(shape: Shape) -> str:
+    """A check that refuses an empty text says what it wants."""
+    try:
+        shape.adapter.validate_python("")
+    except ValidationError as error:
+        return wrong_value("", shape, "", error).fix
+    return "write it on the key's line, quoted if it holds `: ` or starts with [ or {"
 
 
 def wrong_value(path: str, shape: Shape, text: str, error: ValidationError) -> Problem:

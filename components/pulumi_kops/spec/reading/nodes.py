@@ -33,6 +33,9 @@ _SYNTAX_CAUSES = (
     (r"\{\{", "a {{ template }}", "fill it in first"),
     ("\N{NO-BREAK SPACE}", "a no-break space", "retype it with plain spaces"),
     ("\t", "a tab", "indent with spaces"),
+    (r"^\s*-[^\s-]", "a dash with no space after it", "add the space"),
+    (r"^(--|-{4,})\s*$", "too few or too many dashes", "write --- between documents"),
+    (r"[^\s-]---\s*$", "the --- of the next document", "give that a line of its own"),
 )
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 

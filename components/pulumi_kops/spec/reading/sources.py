@@ -59,6 +59,9 @@ def _read(name: str, size: int) -> bytes:
 
 def _files(paths: Iterable[PathLike], problems: list[Problem]) -> Iterator[tuple[str, bool]]:
     for name in (os.fspath(path) for path in paths):
+        if "\n" in name:  # not shown: it may hold a key
+            problems.append(Problem("", "this is a text, not a path", "save it, and name the file"))
+            continue
         if name == "-" or not Path(name).is_dir():
             yield name, True
             continue

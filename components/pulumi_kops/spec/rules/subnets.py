@@ -1,5 +1,6 @@
 """Subnets, their way out and their routes."""
 
+from collections import Counter
 from collections.abc import Sequence
 from ipaddress import ip_network
 
@@ -25,17 +26,21 @@ def subnets_fit_together(spec: Spec) -> Problems:
 def layout_problems(subnets: Sequence[Subnet]) -> Problems:
     if not subnets:
         yield Problem("spec.subnets", "there is no subnet", "list at least one")
+        return
     for index, name in repeats(subnet.name for subnet in subnets):
         yield Problem(f"spec.subnets[{index}].name", f"{name!r} names two subnets", "rename one")
+    [(region, _)] = Counter(region_of(subnet.zone) for subnet in subnets).most_common(1)
+    strays = {index for index, subnet in enumerate(subnets) if region_of(subnet.zone) != region}
     for index, subnet in enumerate(subnets):
         path, first = f"spec.subnets[{index}]", subnets[0]
-        if region_of(subnet.zone) != region_of(first.zone):
-            reason = f"{subnet.zone} is not in the region of the first subnet's {first.zone}"
+        if index in strays:
+            reason = f"{subnet.zone} is not in {region}, the region of the other subnets"
             yield Problem(f"{path}.zone", reason, "keep a cluster in one region")
         if bool(subnet.id) != bool(first.id):
             reason = f"only one of {first.name!r} and {subnet.name!r} is an existing subnet"
             yield Problem(f"{path}.id", reason, "give an id to all subnets or to none")
-    yield from _egress_problems(subnets)
+    if not strays:
+        yield from _egress_problems(subnets)
     yield from _route_problems(subnets)
 
 
