@@ -26,8 +26,9 @@ def etcd(**member):
 def documents(cluster=(), nodes=(), control_plane=(), name="test.example.com", more=()):
     """The arguments replace keys of each document's `spec`; None deletes one."""
     base = {"kubernetesVersion": "1.34.3", "subnets": [PUBLIC_A], "etcdClusters": etcd()}
+    base |= {"kubernetesApiAccess": ["198.51.100.0/24"], "networking": {"cni": {}}}
     return [
-        document("Cluster", name, {**base, "networking": {"cni": {}}, **dict(cluster)}),
+        document("Cluster", name, {**base, **dict(cluster)}),
         document(
             "InstanceGroup", "cp", {"role": "Master", "subnets": ["a"], **dict(control_plane)}
         ),

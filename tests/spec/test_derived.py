@@ -14,7 +14,16 @@ from pulumi_kops.spec import (
 )
 from pulumi_kops.spec.images import ImageId, ImageParameter, NamedImage, parse_image
 from pulumi_kops.spec.scaling import Bounds
-from tests.spec.support import PRIVATE_A, PUBLIC_A, UTILITY_A, document, loaded
+from tests.spec.support import (
+    PRIVATE_A,
+    PUBLIC_A,
+    UTILITY_A,
+    document,
+    documents,
+    etcd,
+    loaded,
+    problems,
+)
 
 NOBLE = "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-{}-server-20260714"
 
@@ -26,6 +35,7 @@ def test_a_spec_written_in_python_equals_the_same_in_yaml():
         subnets=[Subnet(name="a", zone="eu-west-1a", type="Public")],
         etcd_clusters=[{"name": "main", "etcd_members": members}],
         networking={"cni": {}},
+        kubernetes_api_access=["198.51.100.0/24"],
     )
     groups = [
         InstanceGroup(
@@ -41,6 +51,24 @@ def test_a_spec_written_in_python_equals_the_same_in_yaml():
     assert [p.document for p in check(Spec(spec.cluster, [*groups, groups[1]]))] == [
         groups[1].title
     ]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"containerd": {"version": "1.7.0"}},
+        {"kubeAPIServer": {"authorizationMode": "AlwaysAllow"}},
+        {"etcdClusters": [{**etcd()[0], "version": "3.4.3"}]},
+    ],
+)
+def test_a_retired_value_is_refused_in_python_as_in_yaml(settings):
+    cluster = documents(settings)[0]
+    in_python = Cluster(metadata=cluster["metadata"], spec=cluster["spec"])
+
+    found = check(Spec(in_python, loaded().instance_groups))
+
+    [in_yaml] = problems(cluster=settings)
+    assert (found[0].path, found[0].reason) == (in_yaml.path, in_yaml.reason)
 
 
 def test_a_bare_spec_takes_kops_ranges_and_cilium():

@@ -109,6 +109,8 @@ REFUSED = [
     ({"control_plane": {"maxSize": 3}}, "maxSize", "one machine"),
     (nodes(minSize=3, maxSize=2), "maxSize", "less than"),
     (nodes(machineType="c7gd.large", image="1/ubuntu-amd64"), "image", "arm64"),
+    (nodes(image="amazon/al2023-ami-2023.5-kernel-6.1-x86_64"), "image", "Ubuntu or Debian"),
+    (nodes(image="309956199498/RHEL-9.4.0_HVM-x86_64"), "image", "named for rhel"),
     (nodes(mixedInstancesPolicy={"instances": ["m7i.large", "m7g.large"]}), "instances[1]", "amd64"),
     (nodes(mixedInstancesPolicy={"instances": ["m7i.large", "g5.large"]}), "instances[1]", "GPU"),
     (nodes(mixedInstancesPolicy={"onDemandBase": 3}), "onDemandBase", "maxSize"),
@@ -146,6 +148,7 @@ REFUSED = [
     (accounts(ACCOUNT, issuer={**ISSUER, "discoveryStore": "s3://a.b/c"}), "discoveryStore", "dots"),
 ]
 WARNED = [
+    (cluster(kubernetesApiAccess=None), "kubernetesApiAccess", "nobody"),
     (cluster(kubernetesVersion="1.34"), "kubernetesVersion", "means 1.34.0"),
     (cluster(api={"dns": {}, "loadBalancer": {}}), "api.dns", "no effect"),
     (cluster(topology=NO_DNS, dnsZone="example.com"), "dnsZone", "no effect"),
@@ -168,7 +171,10 @@ ACCEPTED = [
     subnets(first={**PUBLIC_A, "id": "subnet-1"}, networkID="vpc-1"),
     subnets(first={**PRIVATE_A, "egress": "External"}, api={"loadBalancer": {"type": "Internal"}}),
     subnets(first={**PUBLIC_A, "zone": "us-gov-west-1a"}),
+    cluster(kubernetesApiAccess=None, api={"loadBalancer": {"additionalSecurityGroups": ["sg-1"]}}),
     nodes(machineType="z99x.large"),
+    nodes(image="rocky-road-ubuntu-24.04"),
+    {"more": [document("InstanceGroup", "b", {"role": "Bastion", "subnets": ["a"], "image": "amazon/al2023-ami"})]},
     nodes(nodeLabels={"node-role.kubernetes.io/worker": "", "kops.k8s.io/instancegroup": "nodes"}),
     nodes(cloudLabels={f"k{n}": "" for n in range(41)}),
     nodes(subnets=None, zones=["eu-west-1a"]),

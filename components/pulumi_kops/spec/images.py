@@ -20,6 +20,9 @@ _OWNERS = {
     "rocky": "792107900819",
     "rockylinux": "792107900819",
 }
+_OTHER_DISTRIBUTIONS = (
+    r"\b(al2023|almalinux|amazon-linux|bottlerocket|centos|fedora|flatcar|rhel|rocky|sles)\b"
+)
 
 
 class ImageId(NamedTuple):
@@ -70,6 +73,12 @@ def image_architecture(image: str) -> Architecture | None:
     if bool(arm) == bool(x86):
         return None
     return "arm64" if arm else "amd64"
+
+
+def foreign_distribution(image: str) -> str | None:
+    """The word in an image's name which says that it is neither Ubuntu nor Debian."""
+    found = re.search(_OTHER_DISTRIBUTIONS, image.lower())
+    return found[0] if found and not re.search("ubuntu|debian", image.lower()) else None
 
 
 def machine_architecture(machine_type: str) -> Architecture:

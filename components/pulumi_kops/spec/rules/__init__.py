@@ -10,6 +10,7 @@ from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.group import InstanceGroupSpec
 from pulumi_kops.spec.network import Subnet
 from pulumi_kops.spec.problems import Problem
+from pulumi_kops.spec.rules.refused_values import refused_values
 from pulumi_kops.spec.rules.registry import Problems, group_in_cluster_rule, group_rule, rule
 from pulumi_kops.spec.rules.subnets import layout_problems
 
@@ -32,7 +33,8 @@ for _module in (*(f".{topic}" for topic in _TOPICS), *machine.RULE_MODULES, *add
 
 def check(spec: Spec) -> list[Problem]:
     """The errors and warnings of a spec that was written in Python."""
-    return list(spec_problems(spec))
+    refused = (problem for document in spec.documents for problem in refused_values(document))
+    return [*refused, *spec_problems(spec)]
 
 
 def check_group(group: InstanceGroupSpec) -> list[Problem]:

@@ -3,7 +3,8 @@
 from ipaddress import ip_address, ip_network
 
 from pulumi_kops.spec.bundle import Spec
-from pulumi_kops.spec.network import LoadBalancerSubnet, Scheme, Subnet
+from pulumi_kops.spec.group import InstanceGroupSpec
+from pulumi_kops.spec.network import LoadBalancer, LoadBalancerSubnet, Scheme, Subnet
 from pulumi_kops.spec.problems import Edit, Problem
 from pulumi_kops.spec.rules.registry import Problems, repeats, rule
 from pulumi_kops.spec.states import remove
@@ -27,6 +28,18 @@ def api_has_one_way_in(spec: Spec) -> Problems:
         reason = "a cluster without DNS needs a load balancer for its API"
         fix = "replace it with loadBalancer: {type: Public}"
         yield Problem("spec.api.dns", reason, fix, migration=_use_load_balancer)
+
+
+@rule("kubernetesApiAccess", "loadBalancer", "additionalSecurityGroups", "securityGroupOverride")
+def someone_may_reach_the_api(spec: Spec) -> Problems:
+    balancer, servers = spec.load_balancer, spec.groups("ControlPlane", "APIServer")
+    doors: list[LoadBalancer | InstanceGroupSpec]
+    doors = [balancer] if balancer else [group.spec for group in servers]
+    own_rules = any(d.additional_security_groups or d.security_group_override for d in doors)
+    if doors and not (spec.cluster.spec.kubernetes_api_access or own_rules):
+        reason = "nobody may reach the API, so `pulumi up` would wait for it in vain"
+        fix = "list the ranges in which you run Pulumi and kubectl"
+        yield Problem("spec.kubernetesApiAccess", reason, fix, warning=True)
 
 
 @rule()

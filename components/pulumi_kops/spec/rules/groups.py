@@ -6,7 +6,12 @@ from itertools import islice
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.group import InstanceGroupSpec
-from pulumi_kops.spec.images import has_gpu, image_architecture, machine_architecture
+from pulumi_kops.spec.images import (
+    foreign_distribution,
+    has_gpu,
+    image_architecture,
+    machine_architecture,
+)
 from pulumi_kops.spec.problems import Problem, one_of
 from pulumi_kops.spec.rules.registry import Problems, group_in_cluster_rule, group_rule, repeats
 from pulumi_kops.spec.states import remove, replace_with
@@ -40,6 +45,15 @@ def machines_and_image_agree(group: InstanceGroupSpec) -> Problems:
         elif has_gpu(other) != has_gpu(first):
             reason = f"only one of {first} and {other} has a GPU"
             yield Problem(path, reason, "give GPU machines a group of their own")
+
+
+@group_in_cluster_rule()
+def image_runs_the_node_agent(spec: Spec, group: InstanceGroup) -> Problems:
+    """A bastion, like a group without a cluster, has no agent and may run anything."""
+    if group.spec.role != "Bastion" and (name := foreign_distribution(group.spec.image or "")):
+        reason = f"machines run Ubuntu or Debian, and this image is named for {name}"
+        fix = "delete the key to take the default Ubuntu"
+        yield Problem("spec.image", reason, fix, migration=remove, plannable=True)
 
 
 @group_rule("machineType")
