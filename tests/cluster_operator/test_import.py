@@ -112,6 +112,7 @@ def test_every_field_that_does_not_carry_over_is_reported_with_its_line(imported
         ([DEPLOYMENT | {"metadata": {"name": "A b"}}, VERSION], "'A b' is no name"),
         ([VERSION], "no cluster to import"),
         ([{"kind": "Template"}], "oc process"),
+        ([{"apiVersion": "kops/v1alpha2", "kind": "Cluster"}], "pulumi-kops migrate"),
         ([in_aws(vpcSubnet="10.32.0.0/16"), VERSION], "overlap"),
     ],
 )

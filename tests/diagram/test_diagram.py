@@ -67,6 +67,14 @@ def test_only_the_automatic_theme_follows_the_viewer(theme):
     assert ("prefers-color-scheme" in draw(example(), theme)) == (theme == "auto")
 
 
+@pytest.mark.parametrize("name", ["dev.yaml", "dev.png"])
+def test_the_picture_is_not_written_to_a_file_of_another_kind(tmp_path, name):
+    arguments = ["diagram", str(STACKS / "dev.yaml"), "-o", str(tmp_path / name)]
+
+    assert CliRunner().invoke(app, arguments).exit_code == 2
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_the_readmes_picture_is_that_of_prod(tmp_path):
     CliRunner().invoke(
         app, ["diagram", str(STACKS / "prod.yaml"), "-o", str(tmp_path / "prod.svg")]

@@ -34,6 +34,12 @@ def test_a_settings_file_gives_values(tmp_path):
     assert '"QueueName":"jobs"' in stack["templateBody"]
 
 
+def test_a_second_folder_is_refused_and_does_not_hide_the_first():
+    result = CliRunner().invoke(app, ["validate", SPEC, *["--plugins", EXAMPLES] * 2])
+
+    assert result.exit_code == 2
+
+
 def test_the_audit_example_logs_reads_only_when_asked():
     def policy(**values):
         plugins = Plugins(load_plugins(EXAMPLES).plugins, {"auditLog": {"enabled": True, **values}})

@@ -1,3 +1,5 @@
+import json
+import random
 import subprocess
 import sys
 
@@ -28,6 +30,29 @@ def test_validate_fails_on_an_old_spec_and_points_to_migrate():
     assert (result.exit_code, result.stdout) == (1, "")
     assert result.stderr.startswith("<stdin>:6: Cluster: spec.kubernetesVersion: ")
     assert "pulumi-kops migrate" in result.stderr
+
+
+STATEMENT = {"Effect": "Allow", "Action": "s3:*", "Resource": "x" * 9000}
+CLOUD_CONFIG = {
+    "name": "a",
+    "type": "text/cloud-config",
+    "content": random.Random(0).randbytes(20_000).hex(),
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "path"),
+    [
+        ({"cluster": {"additionalPolicies": {"master": json.dumps([STATEMENT])}}}, "Policies"),
+        ({"nodes": {"additionalUserData": [CLOUD_CONFIG]}}, "UserData"),
+    ],
+)
+def test_validate_refuses_what_leaves_no_room_for_the_generated_part(changes, path):
+    result = run("validate", "-", stdin=spec_text(**changes))
+
+    assert problems(**changes) == []
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert f"spec.additional{path}" in str(result.exception)
 
 
 def test_validate_imports_no_sdk(tmp_path):
@@ -63,10 +88,20 @@ def test_new_prints_a_private_cluster_without_problems(letters, planes):
     assert [s.type for s in spec.subnets_of(spec.group("nodes"))] == ["Private"] * len(letters)
 
 
+def test_new_takes_zones_from_every_flag_and_a_minor_for_its_recommended_patch():
+    zones = ["--zones", "us-east-1a,us-east-1b", "--zones", "us-east-1c"]
+
+    spec = loaded(run("new", "prod", *zones, "--kubernetes-version", "1.34").stdout)
+
+    assert len(spec.groups("ControlPlane")) == 3
+    assert str(spec.kubernetes_version) == spec.release.kubernetes
+
+
 @pytest.mark.parametrize(
     ("name", "zones", "version", "cause"),
     [
-        ("a.b", ["eu-west-1"], None, "availability zone"),
+        ("a.b", ["eu-west-1"], None, "is no zone"),
+        ("a.b", [""], None, "no zone is given"),
         ("a.b", ["eu-west-1a", "us-east-1a"], None, "2 regions"),
         ("Prod", ["eu-west-1a"], None, "lower case"),
         ("a\nkind: x", ["eu-west-1a"], None, "not a name"),

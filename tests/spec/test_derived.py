@@ -57,7 +57,7 @@ def test_a_spec_written_in_python_equals_the_same_in_yaml():
     "settings",
     [
         {"containerd": {"version": "1.7.0"}},
-        {"kubeAPIServer": {"authorizationMode": "AlwaysAllow"}},
+        {"networking": {"cilium": {"version": "v1.9.0"}}},
         {"etcdClusters": [{**etcd()[0], "version": "3.4.3"}]},
     ],
 )

@@ -12,7 +12,8 @@ from pulumi_kops.errors import KopsError
 def diagram(
     paths: SpecPaths,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write, instead of stdout.")
+        Path | None,
+        typer.Option("--output", "-o", help="The .svg file to write, instead of stdout."),
     ] = None,
     theme: Annotated[
         Literal["auto", "light", "dark"], typer.Option(help="`auto` follows the viewer's.")
@@ -23,9 +24,12 @@ def diagram(
     """Draw a cluster as an SVG picture."""
     from pulumi_kops.diagram import draw
 
+    # Any other is a format that this is not, or a spec that would be overwritten.
+    if output and output.suffix.lower() not in (".svg", ""):
+        raise typer.BadParameter("the picture is SVG; name a .svg file", param_hint="--output")
     spec, _ = plannable(paths, plugins, plugin_settings)
     picture = draw(spec, theme).encode()
-    if output is None:
+    if output is None or output == Path("-"):
         typer.echo(picture, nl=False)
         return
     try:

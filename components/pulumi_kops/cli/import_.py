@@ -14,7 +14,7 @@ def import_(
         str, typer.Option(metavar="VERSION", help="The documents name only OpenShift's.")
     ],
     zones: Annotated[
-        str, typer.Option(metavar="A,B,C", help="Availability zones of the cluster's region.")
+        list[str], typer.Option(metavar="A,B,C", help="Availability zones of the cluster's region.")
     ],
     domain: Annotated[str, typer.Option(help="The end of the cluster's name.")] = "k8s.local",
     image: Annotated[

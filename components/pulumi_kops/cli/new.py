@@ -8,7 +8,7 @@ import typer
 def new(
     name: Annotated[str, typer.Argument(help="The cluster's name, such as prod.example.com.")],
     zones: Annotated[
-        str,
+        list[str],
         typer.Option(
             metavar="A,B,C", help="Availability zones. Three give a highly available control plane."
         ),
@@ -20,5 +20,4 @@ def new(
     """Print a starting spec for a private cluster."""
     from pulumi_kops.spec.starter import starter_spec
 
-    listed = zones.replace(",", " ").split()
-    typer.echo(starter_spec(name, listed, kubernetes_version), nl=False)
+    typer.echo(starter_spec(name, zones, kubernetes_version), nl=False)

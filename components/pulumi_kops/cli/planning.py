@@ -13,7 +13,7 @@ SpecPaths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Spec files, folders of them, or `-`.")
 ]
 PluginFolder = Annotated[
-    Path | None,
+    list[Path] | None,  # a list, so that a second one is refused and does not hide the first
     typer.Option("--plugins", metavar="DIR", help="Enable every kube-aws plugin in this folder."),
 ]
 PluginSettings = Annotated[
@@ -22,22 +22,24 @@ PluginSettings = Annotated[
 ]
 
 
-def loaded_plugins(folder: Path | None, settings: Path | None) -> "Plugins | None":
-    if folder is None:
+def loaded_plugins(folders: list[Path] | None, settings: Path | None) -> "Plugins | None":
+    if not folders:
         if settings:
             raise typer.BadParameter("it needs --plugins", param_hint="--plugin-settings")
         return None
+    if len(folders) > 1:
+        raise typer.BadParameter("name one folder that holds them all", param_hint="--plugins")
     from pulumi_kops.plugins import load_plugins
 
-    return load_plugins(folder, settings)
+    return load_plugins(folders[0], settings)
 
 
 def plannable(
-    paths: list[Path], folder: Path | None, settings: Path | None
+    paths: list[Path], folders: list[Path] | None, settings: Path | None
 ) -> "tuple[Spec, Plugins | None]":
     from pulumi_kops.spec.loading import load_for_plan
 
-    spec, plugins = load_for_plan(*paths), loaded_plugins(folder, settings)
+    spec, plugins = load_for_plan(*paths), loaded_plugins(folders, settings)
     warnings = list(spec.warnings)
     if plugins:
         from pulumi_kops.plugins.extension import review_for_plan

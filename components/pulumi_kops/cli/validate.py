@@ -1,10 +1,14 @@
 """`pulumi-kops validate`"""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
 import typer
 
 from pulumi_kops.cli.planning import PluginFolder, PluginSettings, SpecPaths, loaded_plugins
+
+if TYPE_CHECKING:
+    from pulumi_kops.spec import Spec
 
 
 def validate(
@@ -23,11 +27,13 @@ def validate(
         ):
             typer.echo(f"`pulumi-kops migrate` can put {outdated} of these right.", err=True)
         raise typer.Exit(1) from None
-    warnings = list(spec.warnings)
+    warnings, extended = list(spec.warnings), spec
     if enabled := loaded_plugins(plugins, plugin_settings):
         from pulumi_kops.plugins.extension import extend
 
-        warnings += extend(spec, enabled).warnings
+        extension = extend(spec, enabled)
+        warnings, extended = [*warnings, *extension.warnings], extension.spec
+    _check_sizes(extended)
     notes = upgrade_notes(spec.channel, spec.kubernetes_version, date.today())
     for message in (*warnings, *notes):
         typer.echo(message, err=True)
@@ -35,3 +41,17 @@ def validate(
         f"{spec.name} is valid: Kubernetes {spec.kubernetes_version} in {spec.region}, "
         f"{len(spec.instance_groups)} instance groups"
     )
+
+
+def _check_sizes(spec: "Spec") -> None:
+    """As `pulumi up` does. What generates policies and user data is imported only if it counts."""
+    from pulumi_kops.spec.problems import refuse_errors
+
+    if spec.cluster.spec.additional_policies:
+        from pulumi_kops.aws.permissions.policies import oversized_policies
+
+        refuse_errors(oversized_policies(spec))
+    if any(group.spec.additional_user_data for group in spec.instance_groups):
+        from pulumi_kops.node import check_user_data
+
+        check_user_data(spec)

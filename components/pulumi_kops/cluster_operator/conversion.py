@@ -1,6 +1,5 @@
 """From cluster-operator's documents to a checked spec."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,10 +8,11 @@ from pulumi_kops.cluster_operator.groups import groups_of
 from pulumi_kops.cluster_operator.network import network_of
 from pulumi_kops.cluster_operator.reading import read_documents
 from pulumi_kops.cluster_operator.writing import spec_text
-from pulumi_kops.spec import Problem, Spec, SpecError
+from pulumi_kops.spec import Problem, Spec
 from pulumi_kops.spec.loading import inspect
-from pulumi_kops.spec.problems import refuse_errors, shown
+from pulumi_kops.spec.problems import refuse_errors
 from pulumi_kops.spec.reading.sources import PathLike, Source
+from pulumi_kops.spec.starter import checked_zones, with_patch
 
 
 def import_cluster_operator(
@@ -37,7 +37,7 @@ def converted(
     documents = read_documents(paths, problems)
     refuse_errors(problems)
     deployment = deployment_of(documents, ", ".join(map(str, paths[:3])), problems)
-    zones = _checked_zones(zones, deployment.region)
+    zones = checked_zones(zones, deployment.region)
     network = network_of(deployment.settings, problems)
     groups = groups_of(deployment, zones, image, problems)
     refuse_errors(problems)
@@ -46,21 +46,14 @@ def converted(
 
     name = f"{deployment.name}.{domain.strip('.')}"
     key_pair = deployment.settings.value.hardware.aws.key_pair_name
-    text = spec_text(name, version, zones, network, key_pair, groups, own_image=bool(image))
+    text = spec_text(
+        name, with_patch(version), zones, network, key_pair, groups, own_image=bool(image)
+    )
     spec, found = inspect([Source("the imported spec", text)])
     problems += [replace(problem, line=None) for problem in found]
     refuse_errors(problems)
     assert spec
     return text, replace(spec, warnings=problems)
-
-
-def _checked_zones(zones: Sequence[str], region: str) -> list[str]:
-    listed = zones.replace(",", " ").split() if isinstance(zones, str) else zones
-    wrong = [zone for zone in listed if not re.fullmatch(f"{region}[a-f]", zone)]
-    if wrong or not listed:
-        reason = f"{shown(','.join(wrong))} is no zone of the cluster's region, {region}"
-        raise SpecError([Problem("--zones", reason, f"write it like {region}a,{region}b")])
-    return sorted(set(listed))
 
 
 def _image_notes(deployment: Deployment, image: str | None) -> list[Problem]:

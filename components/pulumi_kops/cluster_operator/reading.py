@@ -66,7 +66,14 @@ def _document(file: str, node: Node, problems: list[Problem]) -> list[Found]:
     kind = node.text_at("kind") or node.text_at("Kind")
     title = f"{kind} {node.text_at('metadata', 'name')}".strip()
     if kind not in KINDS:
-        problems.append(replace(_other_kind(kind), document=title, file=file, line=node.line))
+        problems.append(
+            replace(
+                _other_kind(kind, node.text_at("apiVersion")),
+                document=title,
+                file=file,
+                line=node.line,
+            )
+        )
         return []
     builder = Builder(file, title, _respelt(Shape(KINDS[kind]), node), KINDS[kind])
     try:
@@ -76,7 +83,9 @@ def _document(file: str, node: Node, problems: list[Problem]) -> list[Found]:
     return [Found(document, builder)] if document else []
 
 
-def _other_kind(kind: str) -> Problem:
+def _other_kind(kind: str, version: str) -> Problem:
+    if kind == "Cluster" and version.startswith("kops"):
+        return Problem("", "this is a kOps spec already", "run `pulumi-kops migrate` on it")
     if kind in _WRAPPERS:
         return Problem("", f"a {kind} is not a document of cluster-operator's", _WRAPPERS[kind])
     if not kind or (meant := closest(kind, KINDS, cutoff=0.9)):

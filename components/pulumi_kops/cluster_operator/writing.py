@@ -8,9 +8,8 @@ import yaml
 
 from pulumi_kops.cluster_operator.groups import Group
 from pulumi_kops.cluster_operator.network import Network
-from pulumi_kops.spec import Subnet
-from pulumi_kops.spec.addresses import assign_cidrs
 from pulumi_kops.spec.documents import API_VERSION
+from pulumi_kops.spec.starter import private_layout
 
 Section = tuple[str, dict[str, Any]]
 """A comment, and the keys that it is about."""
@@ -73,14 +72,9 @@ def spec_text(
 
 
 def _subnets(zones: Sequence[str], vpc: str) -> list[dict[str, Any]]:
-    subnets = [
-        Subnet(name=f"{kind.lower()}-{zone}", zone=zone, type=kind)
-        for kind in ("Private", "Utility")
-        for zone in zones
-    ]
     return [
         each.model_dump(include={"name", "zone", "type", "cidr"}, exclude_none=True)
-        for each in assign_cidrs(vpc, subnets)
+        for each in private_layout(zones, vpc)
     ]
 
 

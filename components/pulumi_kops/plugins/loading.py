@@ -52,7 +52,7 @@ def load_plugins(folder: PathLike, settings: PathLike | None = None) -> Plugins:
     plugins: list[Plugin] = []
     loaded = LoadedPlugins()
     with collected(problems):
-        for each in _plugin_folders(Path(folder)):
+        for each in _plugin_folders(Path(folder), problems):
             with collected(problems):
                 plugins.append(_read_plugin(each, problems))
     if settings is not None:
@@ -75,8 +75,12 @@ def _definitions(folder: Path) -> list[Path]:
     return [path for path in _listed(folder) if path.name.lower() in _FILE_NAMES]
 
 
-def _plugin_folders(folder: Path) -> list[Path]:
-    return [folder] if _definitions(folder) else list(filter(Path.is_dir, _listed(folder)))
+def _plugin_folders(folder: Path, problems: list[Problem]) -> list[Path]:
+    found = [folder] if _definitions(folder) else list(filter(Path.is_dir, _listed(folder)))
+    if not found:
+        reason, fix = "the folder holds no plugin", "name the folder of the plugins"
+        problems.append(Place(file=str(folder)).warning(reason, fix))
+    return found
 
 
 def _read_plugin(folder: Path, problems: list[Problem]) -> Plugin:

@@ -1,4 +1,4 @@
-"""The spec that `new` prints."""
+"""The spec that `new` prints, and the parts of it that `import` shares."""
 
 import json
 import re
@@ -9,10 +9,10 @@ from pulumi_kops.spec.addresses import assign_cidrs
 from pulumi_kops.spec.documents import API_VERSION
 from pulumi_kops.spec.loading import inspect
 from pulumi_kops.spec.network import Subnet, SubnetType
-from pulumi_kops.spec.problems import Problem, SpecError, shown
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors, shown
 from pulumi_kops.spec.reading.sources import Source
 from pulumi_kops.spec.regions import REGION
-from pulumi_kops.spec.versions import NEWEST
+from pulumi_kops.spec.versions import NEWEST, RELEASES
 
 _NETWORK_CIDR = "172.20.0.0/16"
 _SUBNET_TYPES: tuple[SubnetType, ...] = ("Private", "Utility")
@@ -71,23 +71,16 @@ _ONE_CONTROL_PLANE = "# With one control plane the API is down while it is repla
 
 
 def starter_spec(name: str, zones: Sequence[str], version: str | None = None) -> str:
-    zones = sorted(set(zones))
-    if problems := _zone_problems(zones):
-        raise SpecError(problems)
+    zones = checked_zones(zones)
     planes = zones[:3] if len(zones) >= 3 else zones[:1]
-    subnets = [
-        Subnet(name=f"{type_.lower()}-{zone}", zone=zone, type=type_)
-        for type_ in _SUBNET_TYPES
-        for zone in zones
-    ]
     cluster = _CLUSTER.format(
         api_version=API_VERSION,
         name=_scalar(name),
-        version=_scalar(version or NEWEST.kubernetes),
+        version=_scalar(with_patch(version or NEWEST.kubernetes)),
         network_cidr=_NETWORK_CIDR,
         subnets="\n".join(
             f"    - {{name: {s.name}, zone: {s.zone}, type: {s.type}, cidr: {s.cidr}}}"
-            for s in assign_cidrs(_NETWORK_CIDR, subnets)
+            for s in private_layout(zones, _NETWORK_CIDR)
         ),
         members="\n".join(
             f"        - {{name: {zone[-1]}, instanceGroup: control-plane-{zone}}}"
@@ -101,18 +94,38 @@ def starter_spec(name: str, zones: Sequence[str], version: str | None = None) ->
 
     # The name and the version are checked as any spec's are.
     _, problems = inspect([Source("", text)])
-    if errors := [replace(p, document="", line=None) for p in problems if not p.warning]:
-        raise SpecError(errors)
+    refuse_errors(replace(problem, document="", line=None) for problem in problems)
     return text
 
 
-def _zone_problems(zones: Sequence[str]) -> list[Problem]:
-    fix = "list zones a to f of one region, like eu-west-1a,eu-west-1b,eu-west-1c"
-    wrong = [zone for zone in zones if not re.fullmatch(f"{REGION}[a-f]", zone)]
-    reasons = [f"{shown(zone)} is not a regular availability zone" for zone in wrong]
-    if not wrong and len(regions := {zone[:-1] for zone in zones}) != 1:
-        reasons.append(f"the zones are in {len(regions)} regions")
-    return [Problem("--zones", reason, fix) for reason in reasons]
+def checked_zones(given: str | Sequence[str], region: str | None = None) -> list[str]:
+    """Sorted, from texts that may each list several. They share a region: this one, if given."""
+    texts = [given] if isinstance(given, str) else given
+    zones = sorted(set(" ".join(texts).replace(",", " ").split()))
+    if wrong := [zone for zone in zones if not re.fullmatch(f"{region or REGION}[a-f]", zone)]:
+        where = f"the cluster's region, {region}" if region else "a region, with a letter a to f"
+        reason = f"{shown(wrong[0])} is no zone of {where}"
+    elif len(regions := {zone[:-1] for zone in zones}) != 1:
+        reason = f"the zones are in {len(regions)} regions" if zones else "no zone is given"
+    else:
+        return zones
+    example = ",".join(f"{region or 'eu-west-1'}{letter}" for letter in "abc")
+    raise SpecError([Problem("--zones", reason, f"write it like {example}")])
+
+
+def private_layout(zones: Sequence[str], network_cidr: str) -> tuple[Subnet, ...]:
+    subnets = [
+        Subnet(name=f"{type_.lower()}-{zone}", zone=zone, type=type_)
+        for type_ in _SUBNET_TYPES
+        for zone in zones
+    ]
+    return assign_cidrs(network_cidr, subnets)
+
+
+def with_patch(version: str) -> str:
+    """A bare minor stands for its recommended patch. In a spec it would mean patch 0."""
+    patches = {f"1.{minor}": release.kubernetes for minor, release in RELEASES.items()}
+    return patches.get(version.removeprefix("v"), version)
 
 
 def _group(
