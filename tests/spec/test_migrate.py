@@ -223,12 +223,19 @@ def test_a_removed_password_is_not_echoed():
     assert "hush" not in result.text + repr(result.changes)
 
 
-def test_what_only_the_user_can_decide_is_left_with_its_line():
-    text = OLD.replace("  maxSize: 1", "  maxSize: 3")
-
+@pytest.mark.parametrize(
+    "text",
+    [
+        OLD.replace("  maxSize: 1", "  maxSize: 3"),
+        "\n\n" + json.dumps(documents(control_plane={"maxSize": 3}), indent=2),
+    ],
+    ids=["yaml", "json"],
+)
+def test_what_only_the_user_can_decide_is_left_with_its_line(text):
     [problem] = run(text).problems
 
-    assert (problem.file, text.splitlines()[problem.line - 1]) == ("old.yaml", "  maxSize: 3")
+    assert problem.file == "old.yaml"
+    assert re.fullmatch(r' *"?maxSize"?: 3', text.splitlines()[problem.line - 1])
 
 
 def test_a_file_that_is_no_spec_is_refused():

@@ -9,6 +9,7 @@ from pulumi_kops.spec.documents import title_of
 from pulumi_kops.spec.migrate import tree
 from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import printable
+from pulumi_kops.spec.reading.nodes import Node
 
 
 class Change(NamedTuple):
@@ -32,6 +33,8 @@ class Draft:
     """Printed as it is, for as long as nothing changes."""
     first_line: int = 1
     dash_offset: int = 0
+    json_tree: Node | None = None
+    """Of a document that was JSON, since `root` then knows no lines."""
     changes: list[Change] = field(default_factory=list)
     last_comments: list[str] = field(default_factory=list)
 
@@ -63,6 +66,8 @@ class Draft:
 
     def line_of(self, path: str) -> int | None:
         """In the user's file: of the key, or else of the nearest block that was there."""
+        if self.json_tree:
+            return self.first_line + self.json_tree.line_of(path) - 1
         for container, key in reversed(self.trail(path)[0]):
             if place := (container.lc.data or {}).get(key):
                 return int(self.first_line + place[0])

@@ -62,17 +62,19 @@ def _split(source: Source) -> list[Draft]:
 
 def _drafts(source: Source, root: Node, text: str, line: int) -> Iterator[Draft]:
     nodes = list(flattened(root))
-    if text.lstrip().startswith(("{", "[")):  # JSON becomes YAML
+    is_json = text.lstrip().startswith(("{", "["))
+    if is_json:  # it becomes YAML
         trees = [tree.as_yaml(node.data()) for node in nodes]
     else:
         trees = list(_documents(_parsed(source, text, line), root))
     indented_lists = re.search(r"^( *)[^\s#-].*:\n\1 +- ", text, re.MULTILINE)
-    whole = nodes == [root] and trees[0].lc.data is not None
+    dash_offset = 2 if indented_lists else 0
+    original = text if nodes == [root] and not is_json else None
     for node, document in zip(nodes, trees, strict=True):
         problem = None if is_foreign(node) else header_problem(node, source)
         if not (problem and problem.warning):
             yield Draft(
-                source.name, document, text if whole else None, line, 2 * bool(indented_lists)
+                source.name, document, original, line, dash_offset, node if is_json else None
             )
 
 

@@ -32,6 +32,7 @@ _SYNTAX_CAUSES = (
     (r"^\s*(//|/\*)", "a comment that YAML and JSON lack", "delete it, or start it with #"),
     (r"\{\{", "a {{ template }}", "fill it in first"),
     ("\N{NO-BREAK SPACE}", "a no-break space", "retype it with plain spaces"),
+    (r"(?i)\\ud[89ab]", "an emoji or its like as two \\u escapes", "write the character itself"),
     ("\t", "a tab", "indent with spaces"),
     (r"^\s*-[^\s-]", "a dash with no space after it", "add the space"),
     (r"^(--|-{4,})\s*$", "too few or too many dashes", "write --- between documents"),
@@ -209,10 +210,10 @@ class Parser:
         reason = f"this is not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 != line:
             reason += f" {error.context} from line {error.context_mark.line + 1}"
-        # The parser often stumbles a line late. The text is not shown, as it may be a secret.
+        # The parser often stumbles a little late. The text is not shown, as it may be a secret.
         lines = text.split("\n", line)[:line]
         for pattern, cause, fix in _SYNTAX_CAUSES:
-            for number in (len(lines), max(len(lines) - 1, 1)):
+            for number in range(len(lines), 0, -1)[:3]:
                 if re.search(pattern, lines[number - 1]):
                     return self._error(number, f"{reason}; the line holds {cause}", fix)
         return self._error(line, reason, "check the indentation, colons and quotes")
