@@ -77,6 +77,14 @@ def test_migrate_prints_the_spec_and_fails_if_it_is_not_valid_yet(size, exit_cod
     assert "set spec.role to ControlPlane" in result.stderr
 
 
+def test_migrate_prints_utf_8_whatever_the_locale():
+    text = f"# \N{ROCKET}\n{spec_text()}".encode()
+
+    result = CliRunner(charset="cp1252").invoke(app, ["migrate", "-"], input=text)
+
+    assert result.stdout_bytes.startswith("# \N{ROCKET}\n".encode())
+
+
 @pytest.mark.parametrize(("letters", "planes"), [("a", 1), ("ca", 1), ("acd", 3), ("abcdef", 3)])
 def test_new_prints_a_private_cluster_without_problems(letters, planes):
     text = run("new", "prod", "--zones", ",".join(f"us-east-1{z}" for z in letters)).stdout

@@ -24,7 +24,7 @@ def migrate(paths: SpecPaths) -> None:
     if unreadable:
         raise SpecError(unreadable)
     result = migrate_sources(sources)
-    typer.echo(result.text, nl=False)
+    typer.echo(result.text.encode(), nl=False)  # a spec is UTF-8, whatever the locale
     for message in (*result.changes, *result.problems):
         typer.echo(message, err=True)
     if result.changes:

@@ -236,7 +236,7 @@ class Spec:
         if group.spec.role in ("ControlPlane", "Bastion"):
             return None
         pool = overlay(default, own) if default and own else own or default
-        return None if pool is None or pool.max_size == 0 else pool
+        return pool if pool and pool.enabled else None
 
     def rolling_update_of(self, group: InstanceGroup) -> RollingUpdate:
         """The group's settings over the cluster's; what neither states stays None."""

@@ -9,7 +9,7 @@ from pulumi_kops.spec.versions import OLDEST, Release
 Architecture = Literal["amd64", "arm64"]
 
 _CANONICAL = {"aws": "099720109477", "aws-us-gov": "513442679011", "aws-cn": "837727238323"}
-_OWNERS = {
+_OWNERS = {  # in the partition `aws`
     "amazon": "137112412989",
     "amazon.com": "137112412989",
     "debian": "136693071363",
@@ -58,6 +58,12 @@ def parse_image(text: str, partition: str = "aws") -> Image:
         return NamedImage("self", text)
     aliases = {**_OWNERS, "ubuntu": _CANONICAL[partition]}
     return NamedImage(aliases.get(owner, owner), name)
+
+
+def has_foreign_owner(image: str, partition: str) -> bool:
+    """Whether the owner's alias stands for an account of another partition."""
+    owner, slash, _ = image.partition("/")
+    return bool(slash) and owner in _OWNERS and partition != "aws"
 
 
 def default_image(

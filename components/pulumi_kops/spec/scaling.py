@@ -71,6 +71,10 @@ class WarmPool(Model):
 
     states: ClassVar[States] = unsupported("additionalImages")
 
+    @property
+    def enabled(self) -> bool:
+        return self.max_size != 0
+
 
 class RollingUpdate(Model):
     max_surge: CountOrPercent | None = None

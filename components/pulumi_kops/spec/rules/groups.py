@@ -8,6 +8,7 @@ from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.group import InstanceGroupSpec
 from pulumi_kops.spec.images import (
     foreign_distribution,
+    has_foreign_owner,
     has_gpu,
     image_architecture,
     machine_architecture,
@@ -54,6 +55,13 @@ def image_runs_the_node_agent(spec: Spec, group: InstanceGroup) -> Problems:
         reason = f"machines run Ubuntu or Debian, and this image is named for {name}"
         fix = "delete the key to take the default Ubuntu"
         yield Problem("spec.image", reason, fix, migration=remove, plannable=True)
+
+
+@group_in_cluster_rule()
+def image_owner_is_in_the_partition(spec: Spec, group: InstanceGroup) -> Problems:
+    if has_foreign_owner(group.spec.image or "", spec.partition):
+        reason = f"the image's owner has another account in {spec.partition}"
+        yield Problem("spec.image", reason, "write that account's id in place of its name")
 
 
 @group_rule("machineType")

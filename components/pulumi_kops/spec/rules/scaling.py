@@ -11,6 +11,7 @@ from pulumi_kops.spec.values import amount
 
 _MIXED = "spec.mixedInstancesPolicy"
 _ZERO = (0, "0%")
+_LEAST_PRICE = 0.001
 
 
 @group_rule("maxSize", "minSize", "spotAllocationStrategy")
@@ -27,6 +28,14 @@ def mixed_instances_agree(group: InstanceGroupSpec) -> Problems:
     wanted, path = policy.instance_requirements, f"{_MIXED}.instanceRequirements"
     if wanted and policy.instances:
         yield Problem(path, "AWS takes either instances or requirements", "keep one of them")
+    strategies = {
+        "onDemandAllocationStrategy": policy.on_demand_allocation_strategy,
+        "spotAllocationStrategy": policy.spot_allocation_strategy,
+    }
+    for key, strategy in strategies.items():
+        if wanted and strategy and strategy.endswith("prioritized"):
+            reason = f"{strategy} needs the order of instances, which requirements do not have"
+            yield Problem(f"{_MIXED}.{key}", reason, "choose another, or delete the key")
     for key, bounds in {"cpu": wanted.cpu, "memory": wanted.memory}.items() if wanted else ():
         if bounds.min and bounds.max and amount(bounds.max) < amount(bounds.min):
             yield Problem(f"{path}.{key}.max", f"{bounds.max} is less than min", "raise it")
@@ -34,20 +43,22 @@ def mixed_instances_agree(group: InstanceGroupSpec) -> Problems:
 
 @group_rule("maxPrice")
 def spot_settings_have_spot_machines(group: InstanceGroupSpec) -> Problems:
-    if group.max_price and not float(group.max_price):
-        yield Problem("spec.maxPrice", "no spot machine is free", "raise it, or delete the key")
-    if group.instance_interruption_behavior and (
-        group.mixed_instances_policy or not group.max_price
-    ):
+    if group.max_price and float(group.max_price) < _LEAST_PRICE:
+        reason = f"AWS takes no price below {_LEAST_PRICE}"
+        yield Problem("spec.maxPrice", reason, "raise it, or delete the key")
+    behavior, path = group.instance_interruption_behavior, "spec.instanceInterruptionBehavior"
+    if behavior and (group.mixed_instances_policy or not group.max_price):
         reason = "has no effect: it is for groups with maxPrice and no mixedInstancesPolicy"
-        path = "spec.instanceInterruptionBehavior"
         yield Problem(path, reason, "delete the key", warning=True, migration=remove)
+    elif behavior in ("stop", "hibernate"):
+        reason = f"{behavior} needs a persistent spot request, which Auto Scaling never makes"
+        yield Problem(path, reason, "delete the key", migration=remove, plannable=True)
 
 
 @group_rule()
 def own_warm_pool_suits_the_group(group: InstanceGroupSpec) -> Problems:
     pool = group.warm_pool
-    if pool is None or pool.max_size == 0:
+    if pool is None or not pool.enabled:
         return
     if group.role in ("ControlPlane", "Bastion"):
         yield Problem("spec.warmPool", f"a {group.role} group has no warm pool", "delete the key")
