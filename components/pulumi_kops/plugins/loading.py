@@ -12,7 +12,7 @@ from pulumi_kops.plugins.model import Plugin
 from pulumi_kops.plugins.places import Place, collected
 from pulumi_kops.plugins.settings import Entries, LoadedPlugins, Plugins
 from pulumi_kops.spec.base import Model
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
 from pulumi_kops.spec.reading.builder import Builder, TooManyErrors
 from pulumi_kops.spec.reading.nodes import Node, Parser
 from pulumi_kops.spec.reading.sources import PathLike, read_sources
@@ -52,15 +52,14 @@ def load_plugins(folder: PathLike, settings: PathLike | None = None) -> Plugins:
     plugins: list[Plugin] = []
     loaded = LoadedPlugins()
     with collected(problems):
-        for each in _plugin_folders(Path(folder)):
+        for each in _plugin_folders(Path(folder), problems):
             with collected(problems):
                 plugins.append(_read_plugin(each, problems))
     if settings is not None:
         with collected(problems):
             loaded = _read_settings(settings, problems)
     problems = [_reworded(problem) for problem in problems]
-    if errors := [problem for problem in problems if not problem.warning]:
-        raise SpecError(errors)
+    refuse_errors(problems)
     return replace(loaded, plugins=tuple(plugins), warnings=tuple(problems))
 
 
@@ -76,8 +75,12 @@ def _definitions(folder: Path) -> list[Path]:
     return [path for path in _listed(folder) if path.name.lower() in _FILE_NAMES]
 
 
-def _plugin_folders(folder: Path) -> list[Path]:
-    return [folder] if _definitions(folder) else list(filter(Path.is_dir, _listed(folder)))
+def _plugin_folders(folder: Path, problems: list[Problem]) -> list[Path]:
+    found = [folder] if _definitions(folder) else list(filter(Path.is_dir, _listed(folder)))
+    if not found:
+        reason, fix = "the folder holds no plugin", "name the folder of the plugins"
+        problems.append(Place(file=str(folder)).warning(reason, fix))
+    return found
 
 
 def _read_plugin(folder: Path, problems: list[Problem]) -> Plugin:

@@ -9,7 +9,7 @@ from pulumi_kops.spec.versions import OLDEST, Release
 Architecture = Literal["amd64", "arm64"]
 
 _CANONICAL = {"aws": "099720109477", "aws-us-gov": "513442679011", "aws-cn": "837727238323"}
-_OWNERS = {
+_OWNERS = {  # in the partition `aws`
     "amazon": "137112412989",
     "amazon.com": "137112412989",
     "debian": "136693071363",
@@ -20,6 +20,9 @@ _OWNERS = {
     "rocky": "792107900819",
     "rockylinux": "792107900819",
 }
+_OTHER_DISTRIBUTIONS = (
+    r"\b(al2023|almalinux|amazon-linux|bottlerocket|centos|fedora|flatcar|rhel|rocky|sles)\b"
+)
 
 
 class ImageId(NamedTuple):
@@ -57,6 +60,12 @@ def parse_image(text: str, partition: str = "aws") -> Image:
     return NamedImage(aliases.get(owner, owner), name)
 
 
+def has_foreign_owner(image: str, partition: str) -> bool:
+    """Whether the owner's alias stands for an account of another partition."""
+    owner, slash, _ = image.partition("/")
+    return bool(slash) and owner in _OWNERS and partition != "aws"
+
+
 def default_image(
     architecture: Architecture, partition: str = "aws", release: Release = OLDEST
 ) -> str:
@@ -70,6 +79,12 @@ def image_architecture(image: str) -> Architecture | None:
     if bool(arm) == bool(x86):
         return None
     return "arm64" if arm else "amd64"
+
+
+def foreign_distribution(image: str) -> str | None:
+    """The word in an image's name which says that it is neither Ubuntu nor Debian."""
+    found = re.search(_OTHER_DISTRIBUTIONS, image.lower())
+    return found[0] if found and not re.search("ubuntu|debian", image.lower()) else None
 
 
 def machine_architecture(machine_type: str) -> Architecture:

@@ -8,7 +8,7 @@ from ruamel.yaml.error import YAMLError
 
 from pulumi_kops.spec.migrate import tree
 from pulumi_kops.spec.migrate.draft import Draft
-from pulumi_kops.spec.problems import Problem, SpecError
+from pulumi_kops.spec.problems import Problem, SpecError, refuse_errors
 from pulumi_kops.spec.reading.kinds import (
     V1ALPHA1_IS_RETIRED,
     flattened,
@@ -36,8 +36,7 @@ def drafts_of(sources: list[Source]) -> tuple[list[Draft], list[Problem]]:
         problems += (p for p in headers if p and p.reason != V1ALPHA1_IS_RETIRED)
         if all(problem.warning for problem in problems):
             drafts += _split(source)
-    if errors := [problem for problem in problems if not problem.warning]:
-        raise SpecError(errors)
+    refuse_errors(problems)
     return drafts, problems
 
 
@@ -63,17 +62,19 @@ def _split(source: Source) -> list[Draft]:
 
 def _drafts(source: Source, root: Node, text: str, line: int) -> Iterator[Draft]:
     nodes = list(flattened(root))
-    if text.lstrip().startswith(("{", "[")):  # JSON becomes YAML
+    is_json = text.lstrip().startswith(("{", "["))
+    if is_json:  # it becomes YAML
         trees = [tree.as_yaml(node.data()) for node in nodes]
     else:
         trees = list(_documents(_parsed(source, text, line), root))
     indented_lists = re.search(r"^( *)[^\s#-].*:\n\1 +- ", text, re.MULTILINE)
-    whole = nodes == [root] and trees[0].lc.data is not None
+    dash_offset = 2 if indented_lists else 0
+    original = text if nodes == [root] and not is_json else None
     for node, document in zip(nodes, trees, strict=True):
         problem = None if is_foreign(node) else header_problem(node, source)
         if not (problem and problem.warning):
             yield Draft(
-                source.name, document, text if whole else None, line, 2 * bool(indented_lists)
+                source.name, document, original, line, dash_offset, node if is_json else None
             )
 
 

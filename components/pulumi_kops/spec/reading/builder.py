@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from pulumi_kops.spec.base import Model, fields_by_key, states_by_key
-from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.reading import mistakes
 from pulumi_kops.spec.reading.nodes import Node
@@ -50,10 +49,7 @@ class Builder:
             path += str(positions[int(part)]) if positions and part.isdigit() else part
         if path in self._faulty_paths:
             return None
-        node: Any = self.root
-        for step in steps_of(path, node, lambda node: node.value)[0]:
-            node = node.value[step]
-        return replace(problem, path=path, file=self.file, line=node.line)
+        return replace(problem, path=path, file=self.file, line=self.root.line_of(path))
 
     def _report(self, problem: Problem, node: Node) -> Any:
         self.problems.append(replace(problem, document=self.title, file=self.file, line=node.line))
@@ -127,7 +123,9 @@ class Builder:
                 if meant not in fields or meant in nodes:
                     continue
                 key = meant
-            value = self._field(model, key, node, below)
+            # A value that does not suit the key which was guessed is no second mistake.
+            readable = key == written or _suits(shape_of(model, fields[key]), node)
+            value = self._field(model, key, node, below) if readable else _UNREADABLE
             if value is _UNREADABLE:
                 self.gaps.add(key)
             if value is not _UNSET and key in fields:
@@ -176,6 +174,10 @@ class Builder:
 def _required(model: type[Model]) -> list[tuple[str, str]]:
     fields = fields_by_key(model).items()
     return [(key, name) for key, name in fields if model.model_fields[name].is_required()]
+
+
+def _suits(shape: Shape, node: Node) -> bool:
+    return isinstance(node.value, dict if shape.model or shape.key else list if shape.item else str)
 
 
 def _takes_empty_text(shape: Shape) -> bool:

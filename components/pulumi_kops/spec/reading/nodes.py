@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from pulumi_kops.spec.paths import steps_of
 from pulumi_kops.spec.problems import Problem, SpecError, shown
 from pulumi_kops.spec.reading.sources import Source
 
@@ -31,7 +32,11 @@ _SYNTAX_CAUSES = (
     (r"^\s*(//|/\*)", "a comment that YAML and JSON lack", "delete it, or start it with #"),
     (r"\{\{", "a {{ template }}", "fill it in first"),
     ("\N{NO-BREAK SPACE}", "a no-break space", "retype it with plain spaces"),
+    (r"(?i)\\ud[89ab]", "an emoji or its like as two \\u escapes", "write the character itself"),
     ("\t", "a tab", "indent with spaces"),
+    (r"^\s*-[^\s-]", "a dash with no space after it", "add the space"),
+    (r"^(--|-{4,})\s*$", "too few or too many dashes", "write --- between documents"),
+    (r"[^\s-]---\s*$", "the --- of the next document", "give that a line of its own"),
 )
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -53,6 +58,13 @@ class Node(NamedTuple):
         for key in keys:
             node = node.value.get(key) if node and isinstance(node.value, dict) else None
         return node.value if node and isinstance(node.value, str) and not node.is_null else ""
+
+    def line_of(self, path: str) -> int:
+        """Of the key at the path, or else of the nearest block above it."""
+        node: Any = self
+        for step in steps_of(path, node, lambda node: node.value)[0]:
+            node = node.value[step]
+        return int(node.line)
 
     def data(self, *, numbers: bool = True) -> Any:
         """As plain data. Dates stay text, and without `numbers` so do those."""
@@ -198,10 +210,10 @@ class Parser:
         reason = f"this is not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line + 1 != line:
             reason += f" {error.context} from line {error.context_mark.line + 1}"
-        # The parser often stumbles a line late. The text is not shown, as it may be a secret.
+        # The parser often stumbles a little late. The text is not shown, as it may be a secret.
         lines = text.split("\n", line)[:line]
         for pattern, cause, fix in _SYNTAX_CAUSES:
-            for number in (len(lines), max(len(lines) - 1, 1)):
+            for number in range(len(lines), 0, -1)[:3]:
                 if re.search(pattern, lines[number - 1]):
                     return self._error(number, f"{reason}; the line holds {cause}", fix)
         return self._error(line, reason, "check the indentation, colons and quotes")
