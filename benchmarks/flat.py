@@ -45,7 +45,7 @@ def declare(stored: dict[str, Any]) -> Any:
     if token.startswith("pulumi:providers:"):
         opts.version = inputs.pop("version")
         return pulumi.ProviderResource(token.rpartition(":")[2], name, inputs, opts)
-    if token.startswith("pulumi-python:"):
+    if token.startswith(("pulumi-python:", "kubernetes:")) and ":helm.sh/" not in token:
         return pulumi.CustomResource(token, name, inputs, opts)
     arguments = {re.sub("(?<=[a-z0-9])([A-Z])", r"_\1", k).lower(): v for k, v in inputs.items()}
     for filled_in_by_the_provider in ("tags_all", "checksum"):

@@ -12,6 +12,8 @@ from pulumi_kops.cli import app
 from pulumi_kops.policy.rules import RULES
 
 PUBLIC_MODULES = ["", ".ccm", ".metadata", ".policy", ".spec"]
+INTERNAL_FIELDS = {"Problem": {"migration", "plannable"}, "Spec": {"folder"}}
+DOCUMENTED_PROPERTIES = {"Spec": ["load_balancer", "name", "pod_cidr", "region", "subnets"]}
 
 
 def surface():
@@ -38,7 +40,9 @@ def _python(path, value):
     elif inspect.isclass(value) and issubclass(value, BaseModel):
         yield from (f"{path}.{name}" for name in value.model_fields)
     elif is_dataclass(value):
-        yield from (f"{path}.{field.name}" for field in fields(value))
+        own = {field.name for field in fields(value)} - INTERNAL_FIELDS.get(value.__name__, set())
+        derived = (n for n in DOCUMENTED_PROPERTIES.get(value.__name__, ()) if hasattr(value, n))
+        yield from (f"{path}.{name}" for name in (*own, *derived))
     elif inspect.isclass(value):
         members = {*inspect.get_annotations(value), *vars(value)}
         yield from (f"{path}.{name}" for name in members if not name.startswith("_"))

@@ -140,6 +140,9 @@ SITUATIONS = {
 }
 
 VALUES = {
+    r"\.onDemandAllocationStrategy": "lowest-price",
+    r"\.spotAllocationStrategy": "capacity-optimized",
+    r"\.memory\.min": "2Gi",
     # Machines
     r"AdmissionPlugins": ["AlwaysPullImages"],
     r"(kube\w+|masterKubelet)\.featureGates": {"AllAlpha": False},

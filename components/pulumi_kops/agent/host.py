@@ -44,7 +44,8 @@ def install_packages(config: NodeConfig) -> None:
         return status == "installed"
 
     if missing := [name for name in config.packages if not installed(name.partition("=")[0])]:
-        env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"}
+        # Ubuntu's needrestart would restart this very service if one of its libraries is upgraded.
+        env = {**os.environ, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
         apt = ("apt-get", "--yes", "--quiet", "-oDPkg::Lock::Timeout=120")
         run("dpkg", "--configure", "--pending", env=env, check=False)  # after a killed run
         run(*apt, "update", env=env)

@@ -59,7 +59,7 @@ class InstanceGroup(Component):
         self._title = group_name(args["cluster_name"], args["group_name"], self._spec.role)
         self._tags = _tags(args, self._title)
         pool = self._spec.warm_pool
-        self._warm_pool = pool if pool and pool.max_size != 0 else None
+        self._warm_pool = pool if pool and pool.enabled else None
 
         partition = lookups.partition(self)
         reference = self._spec.image or default_image(self._spec.architecture, partition)

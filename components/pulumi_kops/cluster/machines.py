@@ -147,12 +147,13 @@ class Machines:
         if public_key is None:
             return context.settings.ssh_key_name or None
         # A new key is a new name, so that the old pair outlives the machines that have it.
-        digest = hashlib.sha256(public_key.split()[1].encode()).hexdigest()[:16]
+        kind, body = public_key.split()[:2]  # another comment is the same key
+        digest = hashlib.sha256(body.encode()).hexdigest()[:16]
         title = cut(f"kubernetes.{self._spec.name}-{digest}", 255)
         pair = aws.ec2.KeyPair(
             context.name("ssh-key"),
             key_name=title,
-            public_key=public_key,
+            public_key=f"{kind} {body}",
             tags=owned(context.owned, self._spec.name),
             opts=context.child(delete_before_replace=False),
         )

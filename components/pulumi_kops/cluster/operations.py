@@ -110,6 +110,7 @@ class Operations:
         return {
             name: {
                 "revision": self._revisions[name],
+                "template_id": group.launch_template_id,
                 "template_version": group.launch_template_version,
                 "subnets": [each.name for each in self._spec.subnets_of(self._spec.group(name))],
                 "min_size": self._spec.group(name).spec.sizes[0],

@@ -41,6 +41,7 @@ class EtcdServer:
             "[Unit]",
             f"RequiresMountsFor={self.seat.folder}",
             f"ConditionPathIsMountPoint={self.seat.folder}",
+            after=["network.target"],  # so that it still has the network when it stops
         )
         systemd.install(self._unit, unit)
 
