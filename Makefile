@@ -1,11 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Without cached bytecode, every Pulumi run compiles the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint test-long test-machines bench lock
+.PHONY: install demo test lint test-machines bench lock
 
 install: .venv/installed
 
@@ -27,9 +27,6 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-
-test-long: install
-	$(PYTEST) -m long
 
 bench: install
 	$(BIN)/python -m benchmarks

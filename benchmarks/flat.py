@@ -2,6 +2,7 @@
 
 import json
 import re
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,11 @@ def declare(stored: dict[str, Any]) -> Any:
         return pulumi.ProviderResource(token.rpartition(":")[2], name, inputs, opts)
     if token.startswith(("pulumi-python:", "kubernetes:")) and ":helm.sh/" not in token:
         return pulumi.CustomResource(token, name, inputs, opts)
-    arguments = {re.sub("(?<=[a-z0-9])([A-Z])", r"_\1", k).lower(): v for k, v in inputs.items()}
-    for filled_in_by_the_provider in ("tags_all", "checksum"):
-        arguments.pop(filled_in_by_the_provider, None)
-    return sdk_class(token)(name, **arguments, opts=opts)
+    kind = sdk_class(token)
+    known = {key.replace("_", ""): key for key in signature(kind._internal_init).parameters}
+    # The others are the provider's own additions.
+    arguments = {known[key.lower()]: value for key, value in inputs.items() if key.lower() in known}
+    return kind(name, **arguments, opts=opts)
 
 
 for resource in json.loads(Path("state.json").read_bytes())["deployment"]["resources"]:

@@ -25,7 +25,6 @@ jobs:
           path: ~/.cache/pulumi-kops
           key: sandbox-${{ hashFiles('components/pulumi_kops/sandbox/tools.py') }}
       - run: make test
-      - run: make test-long
 
   machines:
     runs-on: ubuntu-24.04

@@ -108,7 +108,7 @@ def test_an_ssh_credential_becomes_a_key_pair():
     declared = Declared(plan(spec))
 
     pair = declared.one("KeyPair")
-    assert pair["publicKey"] == PUBLIC_KEY
+    assert pair["publicKey"] == PUBLIC_KEY.removesuffix(" ops")
     assert declared.one("LaunchTemplate", "dev-nodes-template")["keyName"] == pair["keyName"]
 
 

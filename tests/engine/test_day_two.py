@@ -20,7 +20,7 @@ from tests.engine.survey import survey, tags_of
 from tests.ops.authority import authority
 from tests.ops.leftovers import plant, remaining
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 REGION, NAME = "us-east-1", "dev.example.com"
 

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.engine
 STACKS = ROOT / "stacks"
 
 
-@pytest.fixture(scope="module", params=["dev", pytest.param("prod", marks=pytest.mark.long)])
+@pytest.fixture(scope="module", params=["dev", "prod"])
 def life(request, tmp_path_factory):
     original = STACKS / f"{request.param}.yaml"
     seen = SimpleNamespace(spec=load(original), files_before=config_files())
@@ -43,19 +43,16 @@ def life(request, tmp_path_factory):
             Bucket=seen.outputs["bucket"], Key=layout.KEYS_KEY
         )
         seen.keys = json.load(stored["Body"])
+        stack.refresh()
         seen.second_preview = stack.preview("--expect-no-changes")
+        seen.refusal = stack.pulumi("destroy", "--yes", fails=True)
+        seen.after_refusal = account()
 
         larger = tmp_path_factory.mktemp("spec") / "larger.yaml"
         larger.write_text(with_one_more_node(original.read_text()))
-        stack.configure(spec=larger)
+        stack.configure(spec=larger, protectData="false")
         seen.resize, seen.resized = stack.up(), account()
         seen.nodes_resized = eventually(lambda: all_joined(nodes(), seen.resized))
-        stack.refresh()
-
-        seen.refusal = stack.pulumi("destroy", "--yes", fails=True)
-        seen.after_refusal = account()
-        stack.configure(protectData="false")
-        seen.unprotect = stack.up()
         stack.destroy()
         seen.destroyed = account()
     return seen
@@ -156,31 +153,24 @@ def decoded(text):
     return base64.b64decode(text.rstrip("=")[: len(text.rstrip("=")) // 4 * 4]).decode("latin-1")
 
 
-def test_a_second_preview_is_empty(life):
+def test_a_second_preview_is_empty_even_after_a_refresh(life):
     assert life.second_preview == {}
 
 
 def test_a_resize_only_updates_and_adds_one_node(life):
+    updated = [step.partition("::")[0] for step in life.resize["update"] if step[:4] == "aws:"]
+
     assert list(life.resize) == ["update"]
-    assert len([step for step in life.resize["update"] if step.startswith("aws:")]) == 1
+    # The same update ends the protection, which only lets the bucket be emptied.
+    assert sorted(updated) == ["aws:autoscaling/group:Group", "aws:s3/bucket:Bucket"]
     assert set(joining(life.built)) < set(joining(life.resized))
     assert len(life.nodes_resized) == len(life.nodes) + 1
-
-
-def test_a_refresh_leaves_nothing_to_repair(life):
-    repaired = {
-        step for steps in life.unprotect.values() for step in steps if step.startswith("aws:")
-    }
-
-    assert list(life.unprotect) == ["update"]
-    # Without protection the bucket may be emptied, and that is the only change.
-    assert [step.partition("::")[0] for step in repaired] == ["aws:s3/bucket:Bucket"]
 
 
 def test_destroy_keeps_etcd_and_its_machines_while_they_are_protected(life):
     assert "protect" in life.refusal
     assert etcd_volumes(life.after_refusal) == etcd_volumes(life.built)
-    assert set(joining(life.after_refusal)) == set(joining(life.resized))
+    assert set(joining(life.after_refusal)) == set(joining(life.built))
 
 
 def test_destroy_without_protection_empties_the_account(life):

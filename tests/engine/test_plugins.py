@@ -12,7 +12,7 @@ from pulumi_kops import import_cluster_operator
 from pulumi_kops.spec import dump
 from tests.engine.harness import ROOT, Stack
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 REGION = "eu-west-3"
 

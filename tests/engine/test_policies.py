@@ -8,7 +8,7 @@ from tests.engine.harness import ROOT, Stack
 from tests.planning import STACKS
 from tests.policy.test_check import PRODUCTION, check
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 PACK = ["--policy-pack", str(ROOT / "policies")]
 BAD_SETTINGS = """spec:

@@ -9,7 +9,7 @@ from pulumi_kops import layout
 from tests.engine.harness import ROOT, Stack, eventually
 from tests.engine.survey import survey, tags_of
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 NAMES = ("blue", "green")
 

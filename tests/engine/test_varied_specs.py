@@ -7,7 +7,7 @@ from tests.addons.support import EVERYTHING, IPV6, OWN_ROLES
 from tests.engine.harness import ROOT, Stack
 from tests.spec.support import PUBLIC_A, migrated, spec_text
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 REGION = "eu-west-1"
 PROGRAM = """

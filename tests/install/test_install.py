@@ -13,7 +13,7 @@ import pytest
 from pulumi_kops.sandbox import tools
 from tests.engine.harness import ROOT
 
-pytestmark = pytest.mark.long
+pytestmark = pytest.mark.engine
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 LOCKED = ["--constraint", ROOT / "requirements.lock"]

@@ -132,7 +132,9 @@ def test_the_steps_and_the_machines_wait_for_each_other_in_order(before):
         return {urn.rpartition("::")[2] for urn in before.of(kind)[name].dependencies}
 
     assert "dev-api-balancer" not in needs("Sweep", "dev-sweep")
-    assert "dev-sweep" in needs("InstanceGroup", "dev-control-plane-a")
+    assert "dev-sweep" in needs("Group", "dev-control-plane-a-group")
+    assert "dev-sweep" in needs("Group", "dev-nodes-group")
+    assert "dev-sweep" not in needs("LaunchTemplate", "dev-control-plane-a-template")
     assert "dev-control-plane-a-group" in needs("ControlPlaneRoll", "dev-control-plane-roll")
     assert "dev-control-plane-roll" in needs("InstanceGroup", "dev-nodes")
     assert "dev-control-plane-roll" in needs("ApiReady", "dev-api-ready")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.engine.harness import Stack
 
-pytestmark = [pytest.mark.engine, pytest.mark.long]
+pytestmark = pytest.mark.engine
 
 
 def test_every_kind_of_resource_converges_updates_and_goes(sandbox, tmp_path):

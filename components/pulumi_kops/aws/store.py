@@ -110,8 +110,9 @@ def put_object(
     content: pulumi.Input[bytes],
     opts: pulumi.ResourceOptions,
 ) -> pulumi.Output[StoredObject]:
-    """Store `content` as a new version of `key`. What is returned is no secret, even if it is."""
-    data = pulumi.Output.from_input(content)
+    """Store `content`, as a secret, in a new version of `key`. What is returned is no secret."""
+    # Even the agent: to show a diff of its base64, the engine would compute for minutes.
+    data: pulumi.Output[bytes] = pulumi.Output.secret(content)
     stored = aws.s3.BucketObjectv2(
         name,
         bucket=bucket,

@@ -96,26 +96,14 @@ class Cluster(Component):
         self.authorities, self.store, self.etcd = data.authorities, data.store, data.etcd
         self.roles = identities.roles
 
-        sweep = steps.sweep(connectivity, self.store.bucket)
-        servers = machines.declare(
-            "ControlPlane", "APIServer", depends_on=[sweep, *self.etcd.values()]
-        )
+        servers = machines.declare("ControlPlane", "APIServer", depends_on=[*self.etcd.values()])
         servers_rolled = steps.roll_servers(servers)
         workers = machines.declare("Node", depends_on=[servers_rolled])
-        workers |= machines.declare("Bastion", depends_on=[sweep])
+        workers |= machines.declare("Bastion")
         self.instance_groups = servers | workers
         ready = steps.api_ready(servers_rolled)
 
-        self.endpoint = ready.endpoint
-        self.kubeconfig = self._kubeconfig(spec)
-        self.kubernetes_provider = k8s.Provider(
-            context.name("kubernetes"),
-            kubeconfig=self.kubeconfig,
-            # Without it, a kubeconfig that is unknown in a preview would replace every object.
-            cluster_identifier=spec.name,
-            enable_config_map_mutable=True,  # else an edited one is deleted under its pods
-            opts=context.child(),
-        )
+        self._connect(context, ready.endpoint)
         self.cloud_controller = CloudControllerManager(
             context.name("cloud-controller"),
             ccm_args(spec, role_arn=identities.controller_role_arns().get(CLOUD_CONTROLLER)),
@@ -144,15 +132,23 @@ class Cluster(Component):
             {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
         )
 
-    def _kubeconfig(self, spec: Spec) -> pulumi.Output[str]:
+    def _connect(self, context: Context, endpoint: pulumi.Output[str]) -> None:
         parts = pulumi.Output.all(
-            endpoint=self.endpoint,
+            cluster=context.spec.name,
+            endpoint=endpoint,
             ca_certificate=self.authorities.ca_certificate,
             client_certificate=self.authorities.admin_certificate,
             client_key=self.authorities.admin_key,
         )
-        return pulumi.Output.secret(
-            parts.apply(lambda known: render_kubeconfig(cluster=spec.name, **known))
+        self.endpoint = endpoint
+        self.kubeconfig = pulumi.Output.secret(parts.apply(lambda all_: render_kubeconfig(**all_)))
+        self.kubernetes_provider = k8s.Provider(
+            context.name("kubernetes"),
+            kubeconfig=self.kubeconfig,
+            # Without it, a kubeconfig that is unknown in a preview would replace every object.
+            cluster_identifier=context.spec.name,
+            enable_config_map_mutable=True,  # else an edited one is deleted under its pods
+            opts=context.child(),
         )
 
 

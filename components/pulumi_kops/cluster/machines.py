@@ -40,6 +40,7 @@ class Machines:
         self._context, self._spec, self._operations = context, context.spec, operations
         self._connectivity, self._identities, self._data = connectivity, identities, data
         self._plugins = plugins
+        self._sweep = operations.sweep(connectivity, data.store.bucket)
         self._key_name = self._key_pair()
         self._joining_roles = identities.joining_roles()
         self._agent = put_object(
@@ -64,6 +65,9 @@ class Machines:
         else:
             config = self._node_config(group)
             user_data = self._user_data(group, config)
+        # Through the subnets, so that the group waits for the network and its template does not.
+        ids = connectivity.network.subnet_ids
+        subnet_ids = [after(ids[each.name], self._sweep) for each in subnets]
         tags = self._operations.machine_tags(group.name, spec, self._key_name, config)
         return InstanceGroup(
             context.name(group.name),
@@ -71,7 +75,7 @@ class Machines:
                 **context.owned,
                 "group_name": group.name,
                 "spec": spec,
-                "subnet_ids": [connectivity.network.subnet_ids[each.name] for each in subnets],
+                "subnet_ids": subnet_ids,
                 "security_group_ids": [connectivity.firewall.group_ids[security_group_of(group)]],
                 "instance_profile_arn": self._identities.instance_profile(group),
                 "key_name": self._key_name,
@@ -123,13 +127,11 @@ class Machines:
 
     def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:
         store = self._data.store
-        content: pulumi.Input[bytes] = config.apply(str.encode)
         stored = put_object(
             self._context.name(f"{group.name}-config"),
             store.bucket,
             layout.config_key(group.spec.role, group.name),
-            # Files and hooks may hold anything.
-            pulumi.Output.secret(content),
+            config.apply(str.encode),
             self._context.child(),
         )
         # A machine needs these to exist when it boots, though its user data does not name them.

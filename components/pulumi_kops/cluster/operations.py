@@ -39,7 +39,7 @@ class Operations:
         )
         self._context = replace(context, guard=self.guard)
 
-    def sweep(self, connectivity: Connectivity, bucket: pulumi.Input[str]) -> pulumi.Resource:
+    def sweep(self, connectivity: Connectivity, bucket: pulumi.Input[str]) -> lifecycle.Sweep:
         """Every machine must depend on it, so that it is deleted after them."""
         context = self._context
         # Without the endpoint, so that the control plane boots while the load balancer is made.

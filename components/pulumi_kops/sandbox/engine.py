@@ -37,6 +37,7 @@ def prepare(settings: Settings) -> dict[str, str]:
         "PATH": os.pathsep.join(map(str, path)),
         "KUBECONFIG": str(settings.kubeconfig),
         "KUBECACHEDIR": str(settings.work / "kubectl-cache"),
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",  # the engine asks pip for the plugins, every time
         "PULUMI_HOME": str(settings.pulumi_home),
         "PULUMI_BACKEND_URL": settings.state.as_uri(),
         "PULUMI_CONFIG_PASSPHRASE": "sandbox",
