@@ -1,5 +1,6 @@
 """A metadata service, and an AWS that checks signatures with botocore, on the loopback."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -128,6 +129,11 @@ def make_ca(certificate):
     command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ca"
     files = ["-out", certificate, "-keyout", certificate.with_suffix(".key"), "-days", "3650"]
     subprocess.run([*command.split(), *files], check=True, capture_output=True)
+
+
+def sealed(data):
+    """As etcd ends a snapshot."""
+    return data + hashlib.sha256(data).digest()
 
 
 class Clock:

@@ -1,22 +1,18 @@
-import hashlib
 import io
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from pulumi_kops.agent import paths, protocol
+from pulumi_kops.agent import control_plane, paths, protocol
 from pulumi_kops.agent.errors import AgentError
 from pulumi_kops.agent.etcd import backups
 from pulumi_kops.agent.etcd.client import Status
 from pulumi_kops.agent.protocol import SCHEDULED, BackupRequest, Snapshot
-from tests.agent.support import machine_of
+from pulumi_kops.agent.steps import Steps
+from tests.agent.support import Clock, machine_of, sealed
 
 HOUR, DAY = 3600, 86_400
-
-
-def sealed(data):
-    return data + hashlib.sha256(data).digest()
 
 
 def snapshot(taken, label=SCHEDULED):
@@ -94,3 +90,14 @@ def test_a_damaged_snapshot_is_never_stored(leader):
     with pytest.raises(AgentError, match="damaged"):
         leader.keep()
     assert leader.keep(scheduled=False) == []
+
+
+def test_a_boot_that_is_stuck_holds_scheduled_backups_up_only_for_a_while(monkeypatch):
+    clock, allowed = Clock(), []
+    monkeypatch.setattr(control_plane, "time", clock)
+    stuck = control_plane.ControlPlaneSteps(machine_of("cp"), Steps())
+
+    for clock.now in (60, HOUR):
+        stuck._back_up(SimpleNamespace(keep=lambda scheduled: allowed.append(scheduled)))
+
+    assert allowed == [False, True]

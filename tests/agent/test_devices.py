@@ -56,6 +56,14 @@ def test_a_damaged_file_system_is_left_alone(tmp_path, mount):
     assert device.read_bytes() == damaged
 
 
+@needs_mkfs
+def test_a_device_that_reads_as_nothing_is_not_taken_for_blank(tmp_path, mount):
+    (tmp_path / "device").touch()
+
+    with pytest.raises(Waiting, match="no content yet"):
+        mount(tmp_path / "device")
+
+
 def test_an_nvme_device_is_found_by_its_volumes_id(tmp_path):
     (tmp_path / "dev").mkdir()
     for name, serial in {"nvme1n1": "vol0aaa", "nvme2n1": "vol0bbb"}.items():

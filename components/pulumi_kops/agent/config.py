@@ -75,7 +75,6 @@ class Kubelet:
 @dataclass(frozen=True)
 class Backups:
     interval_seconds: int = 15 * 60
-    """With 0, snapshots are taken only on request."""
     retention_days: int = 90
     store: str | None = None
     """An `s3://bucket/folder` to use in place of the cluster's bucket."""

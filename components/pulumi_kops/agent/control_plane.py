@@ -1,6 +1,7 @@
 """The steps of a machine that runs etcd."""
 
 import threading
+import time
 from functools import partial
 
 from pulumi_kops import layout
@@ -23,6 +24,7 @@ from pulumi_kops.agent.report import Reporter
 from pulumi_kops.agent.steps import Step, Steps
 
 RENEWAL_CHECK_SECONDS = 3600
+_FIRST_BACKUP_SECONDS = 600
 
 
 class ControlPlaneSteps:
@@ -33,6 +35,7 @@ class ControlPlaneSteps:
         self._members: dict[str, Member] = {}
         self._peers = Peers(machine, self._seats)
         self._woken: list[Step] = []
+        self._began = time.monotonic()
 
     def start_etcd(self, prepared: Step, certificates: Step, downloaded: Step) -> list[Step]:
         """The steps that succeed once the members are healthy."""
@@ -121,7 +124,9 @@ class ControlPlaneSteps:
 
     def _back_up(self, backups: Backups) -> None:
         # Not before the cluster has its first objects, or the newest backup would be an empty one.
-        backups.keep(scheduled=self._steps.done("addons"))
+        # But a leader whose boot is stuck must not leave a living cluster without backups.
+        overdue = time.monotonic() - self._began > _FIRST_BACKUP_SECONDS
+        backups.keep(scheduled=overdue or self._steps.done("addons"))
 
     def _restore(self) -> None:
         if restore.serve_request(self._machine.bucket, self._members):

@@ -64,6 +64,8 @@ def is_blank(device: Path) -> bool:
     """
     with device.open("rb") as file:
         blocks = [file.read(_BLOCK) for _ in range(256)]
+    if len(blocks[-1]) < _BLOCK:
+        raise Waiting(f"{device} has no content yet")
     return all(not any(block) or len(zlib.compress(block)) >= len(block) for block in blocks)
 
 

@@ -49,7 +49,6 @@ class Backups:
         if not status or status.leader_id != status.member_id:
             return
         label = self._requested()
-        scheduled = scheduled and self._settings.interval_seconds > 0
         if not label and not (scheduled and time.time() >= self._next_due):
             return
         stored = self._stored()

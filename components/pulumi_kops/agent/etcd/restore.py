@@ -2,7 +2,7 @@
 
 import json
 import shutil
-import tempfile
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +12,7 @@ from pulumi_kops.agent import paths, protocol
 from pulumi_kops.agent.aws.s3 import Bucket, Stored
 from pulumi_kops.agent.aws.session import AwsError, Session
 from pulumi_kops.agent.errors import AgentError, Waiting
+from pulumi_kops.agent.etcd.client import Endpoint
 from pulumi_kops.agent.etcd.member import Member
 from pulumi_kops.agent.etcd.server import EtcdServer
 from pulumi_kops.agent.log import say
@@ -21,6 +22,9 @@ from pulumi_kops.agent.protocol import RESTORE_KEY, Founding, RestoreRequest
 # Clients must never see a revision twice, also when one snapshot is restored again. So the
 # revision jumps to a clock that runs faster than any cluster writes.
 _REVISIONS_PER_SECOND = 10_000
+# The scratch files have fixed names, so that a killed agent's do not pile up. A new request and
+# the takeover of an older one unpack in different threads.
+_UNPACKING = threading.Lock()
 
 
 class Unusable(AgentError):
@@ -28,30 +32,38 @@ class Unusable(AgentError):
 
 
 def unpack(session: Session, url: str, server: EtcdServer, generation: str) -> None:
+    snapshot, partial = Path(paths.STATE, "restore.db"), server.folder("partial")
+    with _UNPACKING:
+        shutil.rmtree(partial, ignore_errors=True)
+        try:
+            _fetch(session, url, snapshot)
+            try:
+                _restore(snapshot, partial, server.endpoint, generation)
+            except AgentError as error:
+                raise Unusable(f"{url} cannot be restored: {error}") from None
+            partial.rename(server.folder(generation))
+        finally:
+            snapshot.unlink(missing_ok=True)
+            shutil.rmtree(partial, ignore_errors=True)  # it may have filled the member's volume
+
+
+def _fetch(session: Session, url: str, snapshot: Path) -> None:
     bucket, key = protocol.split_url(url)
-    with tempfile.TemporaryDirectory(dir=paths.STATE) as folder:
-        snapshot = Path(folder, "snapshot.db")
-        try:
-            Bucket(session, bucket).download(key, snapshot)
-        except AwsError as error:
-            raise error if error.passing else Unusable(str(error)) from None
-        with snapshot.open("rb") as file:
-            if not protocol.is_intact(file):
-                raise Unusable(f"{url} is damaged: its checksum does not match")
-        try:
-            _restore(snapshot, server, generation)
-        except AgentError as error:
-            raise Unusable(f"{url} cannot be restored: {error}") from None
+    try:
+        Bucket(session, bucket).download(key, snapshot)
+    except AwsError as error:
+        raise error if error.passing else Unusable(str(error)) from None
+    with snapshot.open("rb") as file:
+        if not protocol.is_intact(file):
+            raise Unusable(f"{url} is damaged: its checksum does not match")
 
 
-def _restore(snapshot: Path, server: EtcdServer, generation: str) -> None:
+def _restore(snapshot: Path, folder: Path, own: Endpoint, generation: str) -> None:
     etcdutl = (f"{paths.BIN}/etcdutl", "snapshot")
     revision = json.loads(run(*etcdutl, "status", snapshot, "--write-out=json"))["revision"]
     bump = max(int(time.time() * _REVISIONS_PER_SECOND) - revision, 1_000_000_000)
-    partial, own = server.folder("partial"), server.endpoint
-    shutil.rmtree(partial, ignore_errors=True)
     run(
-        *(*etcdutl, "restore", snapshot, f"--data-dir={partial}", f"--name={own.member}"),
+        *(*etcdutl, "restore", snapshot, f"--data-dir={folder}", f"--name={own.member}"),
         f"--initial-cluster={own.member}={own.peer_url}",
         f"--initial-advertise-peer-urls={own.peer_url}",
         f"--initial-cluster-token={generation}",
@@ -59,7 +71,6 @@ def _restore(snapshot: Path, server: EtcdServer, generation: str) -> None:
         "--mark-compacted",
         timeout=1800,
     )
-    partial.rename(server.folder(generation))
 
 
 def serve_request(bucket: Bucket, members: Mapping[str, Member]) -> bool:
