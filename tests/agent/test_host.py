@@ -28,8 +28,8 @@ def test_files_get_their_bytes_and_their_mode(prepare, tmp_path):
 
 
 def test_a_script_runs_until_it_has_succeeded_once(prepare, tmp_path):
-    scripts = (f"#!/bin/sh\ncd '{tmp_path}'; echo ran >>log; test -e fixed\n",)
-    with pytest.raises(Fatal, match="additionalUserData"):
+    scripts = (f"#!/bin/sh\ncd '{tmp_path}'; echo ran >>log; ls fixed\n",)
+    with pytest.raises(Fatal, match=r"additionalUserData.*ls: .*fixed"):
         prepare(scripts=scripts)
     (tmp_path / "fixed").touch()
 
@@ -37,6 +37,21 @@ def test_a_script_runs_until_it_has_succeeded_once(prepare, tmp_path):
     prepare(scripts=scripts)
 
     assert (tmp_path / "log").read_text() == "ran\nran\n"
+
+
+def test_a_process_that_a_script_leaves_running_does_not_hold_the_boot_up(prepare, tmp_path):
+    lingering = "{ for _ in $(seq 100); do [ -e go ] || sleep 0.05; done; touch ended; } &"
+
+    prepare(scripts=(f"#!/bin/sh\ncd '{tmp_path}'; {lingering}\n",))
+
+    assert not (tmp_path / "ended").exists()
+    (tmp_path / "go").touch()
+
+
+def test_the_forwarder_may_have_more_connections_than_a_usual_service(prepare):
+    prepare()
+
+    assert "\nLimitNOFILE=65536\n" in Path(paths.UNITS, host.FORWARDER_UNIT).read_text()
 
 
 def test_a_members_name_follows_its_machine_and_other_hosts_stay():

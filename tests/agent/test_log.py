@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from pulumi_kops.agent import log, steps
@@ -42,6 +44,18 @@ def test_lines_outlast_an_outage_and_the_oldest_give_way():
         shipper.flush(fail)
 
     assert [int(text) for batch in shipped(shipper) for _, text in batch] == [*range(5, 10_005)]
+
+
+def test_a_line_is_still_shipped_when_the_journal_has_gone(monkeypatch):
+    def write(_):
+        raise BrokenPipeError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(log, "_shipper", shipper := log.Shipper())
+        patch.setattr(log, "sys", SimpleNamespace(stdout=SimpleNamespace(write=write)))
+        log.say("INFO", "step", "text")
+
+    assert [text for batch in shipped(shipper) for _, text in batch] == ["INFO step: text"]
 
 
 def test_a_machine_makes_its_own_stream(moto):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pulumi_kops.agent import paths, pki, systemd
-from pulumi_kops.agent.kube import kubelet
+from pulumi_kops.agent.kube import certificates, kubelet
 from tests.agent.support import Clock, make_ca
 
 DAY = 86_400
@@ -33,6 +33,14 @@ def test_a_damaged_certificate_is_issued_again(issue):
     Path(paths.KUBELET_CLIENT).write_text(issue()[:300])
 
     assert "END CERTIFICATE" in issue()
+
+
+def test_a_file_that_is_no_certificate_does_not_stop_the_report_of_the_others(issue):
+    issue()
+    Path(paths.PKI, "webhook-key.pem").write_text(pki.new_key())
+    Path(paths.PKI, "binary.crt").write_bytes(b"0\x82\xff")
+
+    assert list(certificates.expiry()) == ["ca.crt", "kubelet-client.pem"]
 
 
 def test_machines_of_one_age_renew_on_different_days(issue, monkeypatch):

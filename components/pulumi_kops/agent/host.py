@@ -12,7 +12,7 @@ from pulumi_kops.agent import devices, disk, paths, systemd
 from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.agent.errors import AgentError, Fatal
 from pulumi_kops.agent.log import say
-from pulumi_kops.agent.process import run
+from pulumi_kops.agent.process import run, run_logged
 
 FORWARDER_UNIT = "pulumi-kops-forwarder.service"
 
@@ -32,7 +32,9 @@ def prepare(config: NodeConfig) -> None:
         if unit.content is not None:
             systemd.install(unit.name, unit.content)
     command = [sys.executable, paths.AGENT, "forward"]
-    forwarder = systemd.service("Forwards to a healthy API server", command, "OOMScoreAdjust=-999")
+    # An API server without etcd of its own has a connection through it for each kind of object.
+    limits = ("LimitNOFILE=65536", "OOMScoreAdjust=-999")
+    forwarder = systemd.service("Forwards to a healthy API server", command, *limits)
     systemd.install(FORWARDER_UNIT, forwarder)
     systemd.reload()
     systemd.start(FORWARDER_UNIT)
@@ -113,7 +115,7 @@ def _run_once(script: str) -> None:
     if not path.with_suffix(".done").exists():
         disk.write(path, script, 0o700)
         try:
-            run(path, timeout=3600)
+            run_logged(path, path.with_suffix(".log"), timeout=3600)
         except (AgentError, OSError) as error:
             raise Fatal(f"a script of additionalUserData failed: {error}") from None
         disk.write(path.with_suffix(".done"), "")

@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -107,5 +108,6 @@ def ship_to(stream: Stream) -> None:
 
 
 def _print(line: str) -> None:
-    sys.stdout.write(f"{line}\n")
-    sys.stdout.flush()
+    with suppress(OSError):  # the journal may be gone, which must not end the caller's thread
+        sys.stdout.write(f"{line}\n")
+        sys.stdout.flush()

@@ -1,6 +1,7 @@
 """The keys and certificates of a machine that runs an API server."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from pulumi_kops import layout
@@ -49,6 +50,9 @@ def keep_issued(machine: Machine) -> None:
 
 
 def expiry() -> dict[str, int]:
-    folder = Path(paths.PKI)
-    files = sorted([*folder.rglob("*.crt"), *folder.rglob("*.pem")])
-    return {str(path.relative_to(folder)): pki.validity(path)[1] for path in files}
+    folder, ends = Path(paths.PKI), {}
+    for path in sorted([*folder.rglob("*.crt"), *folder.rglob("*.pem")]):
+        # A file asset may be a key alone, and a renewal removes files for a moment.
+        with suppress(AgentError, FileNotFoundError, UnicodeDecodeError):
+            ends[str(path.relative_to(folder))] = pki.validity(path)[1]
+    return ends
