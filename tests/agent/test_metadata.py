@@ -1,8 +1,9 @@
 import pytest
 
 from pulumi_kops import layout
-from pulumi_kops.agent.metadata import Metadata, NotFound
+from pulumi_kops.metadata import Metadata, NotFound
 from tests.agent.support import CLUSTER
+from tests.test_manual import blocks
 
 
 def tags(pairs):
@@ -47,13 +48,19 @@ def test_only_the_clusters_running_instances_are_listed_but_a_stopped_one_is_fou
             metadata.instance(unknown)
 
 
-def test_the_apis_load_balancer_is_found_among_those_of_services(launch, moto):
+@pytest.fixture
+def create(moto):
+    """Makes a load balancer, and returns its DNS name."""
     client, subnet = moto("elbv2"), moto("ec2").describe_subnets()["Subnets"][0]["SubnetId"]
 
-    def create(name, own):
+    def one(name, own):
         made = client.create_load_balancer(Name=name, Subnets=[subnet], Tags=tags(own))
         return made["LoadBalancers"][0]["DNSName"]
 
+    return one
+
+
+def test_the_apis_load_balancer_is_found_among_those_of_services(launch, create):
     create("other", {layout.CLUSTER_TAG: "other", layout.LOAD_BALANCER_TAG: "api"})
     for number in range(21):
         create(f"service-{number}", {layout.CLUSTER_TAG: CLUSTER})
@@ -62,3 +69,13 @@ def test_the_apis_load_balancer_is_found_among_those_of_services(launch, moto):
     name = create("api", {layout.CLUSTER_TAG: CLUSTER, layout.LOAD_BALANCER_TAG: "api"})
 
     assert Metadata().load_balancer_endpoint() == (name, 443)
+
+
+def test_the_manuals_example_runs(launch, create, capsys):
+    name = create("api", {layout.CLUSTER_TAG: CLUSTER, layout.LOAD_BALANCER_TAG: "api"})
+    [example] = blocks("docs/machines.md", "python")
+
+    exec(example, {})
+
+    *_, state, endpoint, uid = capsys.readouterr().out.splitlines()
+    assert (state, endpoint, uid) == ("running", repr((name, 443)), CLUSTER)

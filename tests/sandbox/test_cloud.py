@@ -1,6 +1,8 @@
 """The mock AWS and the proxy, through boto3."""
 
 import contextlib
+import subprocess
+import sys
 import uuid
 from http.client import HTTPConnection
 
@@ -8,6 +10,7 @@ import pytest
 
 from pulumi_kops.sandbox.processes import listen, port_of
 from pulumi_kops.sandbox.session import open_sandbox
+from tests.test_manual import blocks
 
 pytestmark = pytest.mark.engine
 
@@ -125,6 +128,16 @@ def test_a_replacement_has_the_current_version(sandbox, aws, group, how):
     ]
     assert described["Instances"][0]["LaunchTemplate"]["Version"] == "2"
     assert "MixedInstancesPolicy" in described
+
+
+def test_the_manuals_program_reaches_the_mock(sandbox):
+    [example] = blocks("docs/sandbox.md", "python")
+
+    said = subprocess.check_output([sys.executable, "-c", example], env=sandbox.environment)
+
+    ec2 = sandbox.cloud.client("ec2", "eu-north-1")
+    [vpc] = ec2.describe_vpcs(VpcIds=[said.decode().strip()])["Vpcs"]
+    assert vpc["CidrBlock"] == "10.9.0.0/16"
 
 
 def refuse_all(_application):
