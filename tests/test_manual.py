@@ -8,15 +8,11 @@ import pytest
 import yaml
 
 import pulumi_kops
+from tests.manual import ROOT, blocks
 from tests.planning import STACKS, Declared, example, planned
 from tests.policy.support import previewed
 
-ROOT = STACKS.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
 
 
 @pytest.fixture

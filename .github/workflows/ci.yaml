@@ -29,7 +29,10 @@ jobs:
   machines:
     runs-on: ubuntu-24.04
     timeout-minutes: 45
+    container: # the machines' image is built from a Debian host's mirror
+      image: debian:trixie
+      options: --privileged --init --cgroupns=host --volume /dev:/dev
     steps:
+      - run: apt-get update && apt-get install --yes ca-certificates git make python3-venv
       - uses: actions/checkout@v4
-      - run: make install
-      - run: sudo make test-machines
+      - run: make test-machines

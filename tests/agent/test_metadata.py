@@ -3,7 +3,7 @@ import pytest
 from pulumi_kops import layout
 from pulumi_kops.metadata import Metadata, NotFound
 from tests.agent.support import CLUSTER
-from tests.test_manual import blocks
+from tests.manual import blocks
 
 
 def tags(pairs):

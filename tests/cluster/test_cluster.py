@@ -44,10 +44,10 @@ def test_etcd_volumes_are_encrypted_and_in_their_groups_zone(prod):
     assert volume["tags"]["k8s.io/etcd/main"] == "b/a,b,c"
 
 
-def test_keys_and_configs_are_secrets_and_user_data_is_not(prod):
+def test_the_buckets_objects_are_secrets_and_user_data_is_not(prod):
     contents = {each["key"]: each["contentBase64"] for each in prod.inputs("BucketObjectv2")}
 
-    assert {key for key, content in contents.items() if content != "[secret]"} == {"agent.pyz"}
+    assert set(contents.values()) == {"[secret]"}
     assert prod.one("LaunchTemplate", "prod-nodes-template")["userData"] != "[secret]"
     assert prod.one("kubernetes")["kubeconfig"] == "[secret]"
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.engine.harness import ROOT, Stack
+from tests.manual import blocks
 from tests.planning import STACKS
 from tests.policy.test_check import PRODUCTION, check
 
@@ -70,7 +71,7 @@ def test_a_bad_stack_is_stopped_at_its_first_preview_with_the_findings_of_check(
 
 def test_a_stack_with_no_cluster_passes_all_but_the_rule_from_the_docs(sandbox, tmp_path):
     pack = shutil.copytree(ROOT / "policies", tmp_path / "pack")
-    [example] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/policies.md").read_text(), re.S)
+    [example] = blocks("docs/policies.md", "python")
     (pack / "__main__.py").write_text(example)
     volume = (
         'aws.ebs.Volume("data", availability_zone="us-east-1a", encrypted=True, type="gp2", size=1)'

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.test_manual import blocks
+from tests.manual import blocks
 
 pytestmark = pytest.mark.machines
 

@@ -13,7 +13,10 @@ from pulumi_kops.policy.rules import RULES
 
 PUBLIC_MODULES = ["", ".ccm", ".metadata", ".policy", ".spec"]
 INTERNAL_FIELDS = {"Problem": {"migration", "plannable"}, "Spec": {"folder"}}
-DOCUMENTED_PROPERTIES = {"Spec": ["load_balancer", "name", "pod_cidr", "region", "subnets"]}
+DOCUMENTED_PROPERTIES = {
+    "Instance": ["cluster", "group", "provider_id", "role"],
+    "Spec": ["load_balancer", "name", "pod_cidr", "region", "subnets"],
+}
 
 
 def surface():

@@ -10,7 +10,7 @@ import pytest
 
 from pulumi_kops.sandbox.processes import listen, port_of
 from pulumi_kops.sandbox.session import open_sandbox
-from tests.test_manual import blocks
+from tests.manual import blocks
 
 pytestmark = pytest.mark.engine
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from pulumi_kops.spec import (
@@ -14,6 +12,7 @@ from pulumi_kops.spec import (
 )
 from pulumi_kops.spec.images import ImageId, ImageParameter, NamedImage, parse_image
 from pulumi_kops.spec.scaling import Bounds
+from tests.manual import blocks
 from tests.spec.support import (
     PRIVATE_A,
     PUBLIC_A,
@@ -212,8 +211,6 @@ def test_bounds_are_rounded_up_to_what_aws_counts_in():
 
 
 def test_the_manuals_python_example_prints_a_valid_spec(capsys):
-    manual = (Path(__file__).parents[2] / "docs/spec.md").read_text()
-
-    exec(manual.split("```python")[1].split("```")[0], {})
+    exec(blocks("docs/spec.md", "python")[0], {})
 
     assert loaded(capsys.readouterr().out).name == "dev.example.com"

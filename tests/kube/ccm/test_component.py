@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -10,9 +9,9 @@ from pulumi_kops import CloudControllerManager, ccm
 from pulumi_kops.ccm.catalogue import PROVIDERS
 from tests.kube.ccm.clouds import MARK, SETTINGS, cloud, container_of, objects_of
 from tests.kube.ccm.programs import declared_by, name_secrets
+from tests.manual import blocks
 
-DOCS = (Path(__file__).parents[3] / "docs/cloud-controllers.md").read_text()
-FIRST_EXAMPLE, *EXAMPLES = re.findall(r"```python\n(.*?)```", DOCS, re.DOTALL)
+FIRST_EXAMPLE, *EXAMPLES = blocks("docs/cloud-controllers.md", "python")
 CLOUD_EXAMPLES = [example for example in EXAMPLES if "cloud = " in example]
 
 
