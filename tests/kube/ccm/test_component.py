@@ -9,9 +9,10 @@ from pulumi_kops import CloudControllerManager, ccm
 from pulumi_kops.ccm.catalogue import PROVIDERS
 from tests.kube.ccm.clouds import MARK, SETTINGS, cloud, container_of, objects_of
 from tests.kube.ccm.programs import declared_by, name_secrets
-from tests.manual import blocks
+from tests.manual import ROOT, blocks
 
-FIRST_EXAMPLE, *EXAMPLES = blocks("docs/cloud-controllers.md", "python")
+PAGE = "docs/cloud-controllers.md"
+FIRST_EXAMPLE, *EXAMPLES = blocks(PAGE, "python")
 CLOUD_EXAMPLES = [example for example in EXAMPLES if "cloud = " in example]
 
 
@@ -54,7 +55,7 @@ def test_each_example_in_the_docs_installs_its_controller(example, request):
 
 def test_the_docs_list_each_providers_secret_keys():
     for name, provider in PROVIDERS.items():
-        [row] = re.findall(rf"^\| `{name}` \|(.*)", DOCS, re.MULTILINE)
+        [row] = re.findall(rf"^\| `{name}` \|(.*)", (ROOT / PAGE).read_text(), re.MULTILINE)
 
         assert re.findall("`(.*?)`", row) == [*provider.secret_env.values(), *provider.secret_files]
 
