@@ -1,11 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Without cached bytecode, every Pulumi run compiles the SDKs again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint test-machines bench lock
+.PHONY: install demo test pytest lint test-machines bench lock
 
 install: .venv/installed
 
@@ -19,8 +18,12 @@ install: .venv/installed
 demo: install
 	$(BIN)/pulumi-kops sandbox -- sh stacks/demo.sh
 
-test: lint
-	$(PYTEST)
+test: install
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+# One worker more than a small machine has cores, since the engine's tests often wait.
+pytest: install
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check

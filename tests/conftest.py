@@ -6,6 +6,8 @@ from tests.engine.fixtures import bare_api_server, inside_sandbox, sandbox
 
 __all__ = ["bare_api_server", "inside_sandbox", "sandbox"]
 
+gc.set_threshold(100_000)  # a plan makes many objects, and collecting took a third of its time
+
 
 def pytest_collection_modifyitems(items):
     """Files that use the engine start first, so that no worker is left with one at the end."""
