@@ -45,7 +45,7 @@ def life(request, tmp_path_factory):
         seen.keys = json.load(stored["Body"])
         stack.refresh()
         seen.second_preview = stack.preview("--expect-no-changes")
-        seen.refusal = stack.pulumi("destroy", "--yes", fails=True)
+        seen.refusal = stack.pulumi("destroy", "--yes", "--skip-preview", fails=True)
         seen.after_refusal = account()
 
         larger = tmp_path_factory.mktemp("spec") / "larger.yaml"
@@ -167,10 +167,10 @@ def test_a_resize_only_updates_and_adds_one_node(life):
     assert len(life.nodes_resized) == len(life.nodes) + 1
 
 
-def test_destroy_keeps_etcd_and_its_machines_while_they_are_protected(life):
+def test_a_protected_cluster_loses_nothing_to_a_destroy_even_without_a_preview(life):
     assert "protect" in life.refusal
-    assert etcd_volumes(life.after_refusal) == etcd_volumes(life.built)
-    assert set(joining(life.after_refusal)) == set(joining(life.built))
+    assert " deleted (" not in life.refusal
+    assert life.after_refusal == life.built
 
 
 def test_destroy_without_protection_empties_the_account(life):
