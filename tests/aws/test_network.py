@@ -104,6 +104,22 @@ def test_an_existing_subnet_is_only_tagged():
     }
 
 
+def test_renaming_an_existing_subnet_leaves_its_tags_alone():
+    renamed = in_existing_vpc(subnets=[EXISTING.model_copy(update={"name": "b"})])
+
+    assert renamed.of("Tag") == in_existing_vpc().of("Tag") != {}
+
+
+def test_a_zone_that_names_an_egress_only_gateway_gets_no_second_one():
+    route = {"cidr": "::/0", "target": "eigw-1"}
+    first = private("first", ipv6_cidr="/64#1", additional_routes=[route])
+
+    declared = network(UTILITY, first, private("second", ipv6_cidr="/64#2"))
+
+    assert declared.one("Route", "net-private-us-east-1a-__/0")["egressOnlyGatewayId"] == "eigw-1"
+    assert not declared.of("EgressOnlyInternetGateway")
+
+
 def test_subnet_tags_can_be_turned_off():
     assert not [each for each in in_existing_vpc(tag_subnets=False) if each.id]
 

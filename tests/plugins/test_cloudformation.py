@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.planning import example
 from tests.plugins.support import TWO_POOLS, error, extended, planned, plugin, stack
 
 
@@ -85,6 +86,14 @@ def test_there_is_a_stack_of_each_kind_and_one_for_each_pool(resources):
         *("root", "network", "etcd", "controlPlane"),
         *("nodePool-nodes", "nodePool-batch"),
     }
+
+
+def test_a_stack_gets_no_tag_without_a_value():
+    spec = example(cloudLabels={"team": "web", "empty": ""})
+
+    declared = planned(plugin(**stack(resources={"Q": {"Type": "AWS::SQS::Queue"}})), spec=spec)
+
+    assert declared.one("Stack")["tags"].keys() & {"team", "empty"} == {"team"}
 
 
 def test_parameters_hold_the_clusters_resources(resources):

@@ -111,12 +111,12 @@ class Network(Component):
         found = aws.ec2.get_subnet_output(id=subnet.id, opts=pulumi.InvokeOptions(parent=self))
         id_ = pulumi.Output.all(found, self.vpc_id).apply(lambda both: _verified(subnet, *both))
         if self._args.get("tag_subnets", True):
-            # One resource per tag, so that destroy removes these tags and nothing else.
-            for key, value in (
-                shared(self._args["cluster_name"]) | self._role_tags(subnet)
-            ).items():
+            # One resource per tag, so that destroy removes these tags and nothing else. Named by
+            # id: after a renaming, deleting the old resources would delete the same tags.
+            tags = shared(self._args["cluster_name"]) | self._role_tags(subnet)
+            for key, value in tags.items():
                 aws.ec2.Tag(
-                    f"{self._prefix}-subnet-{subnet.name}-{key}",
+                    f"{self._prefix}-{subnet.id}-{key}",
                     resource_id=id_,
                     key=key,
                     value=value,

@@ -29,7 +29,7 @@ def route_tables(subnets: Sequence[Subnet], *, ipv6: bool) -> dict[str, Table]:
             table = tables.setdefault(f"private-{zone}", Table(zone))
             table.routes["0.0.0.0/0"] = _egress(subnet)
             if ipv6 or subnet.ipv6_cidr:
-                table.routes["::/0"] = EGRESS_ONLY
+                table.routes.setdefault("::/0", EGRESS_ONLY)  # another subnet may name its own
         else:
             needs_nat64 = ipv6 and subnet.type == "Public" and subnet.ipv6_cidr
             role = f"public-{zone}" if needs_nat64 else "public"

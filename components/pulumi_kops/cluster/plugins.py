@@ -110,14 +110,16 @@ class PluginResources:
     def _stack(self, plugin: RenderedPlugin, stack: RenderedStack) -> pulumi.Resource:
         words = f"{names.short('kops', self._context.spec.name)}-{plugin.name}-{stack.name}"
         title = names.cut(re.sub(r"[^A-Za-z0-9]", "-", words), 128)
+        tags = owned(self._context.owned, title)
         declared = aws.cloudformation.Stack(
             f"{self._name(plugin)}-{stack.name}",
             name=title,
             template_body=_final(self._facts[plugin.name], stack.body),
             parameters={name: self._value(target) for name, target in stack.parameters.items()},
             capabilities=["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM"],
-            # CloudFormation copies these to the resources, whose names are their own.
-            tags={k: v for k, v in owned(self._context.owned, title).items() if k != "Name"},
+            # CloudFormation copies these to the resources, whose names are their own. It takes no
+            # empty value.
+            tags={key: value for key, value in tags.items() if key != "Name" and value != ""},
             opts=child_of(self._parents[plugin.name]),
         )
         self.outputs.setdefault(plugin.name, {})[stack.name] = declared.outputs
