@@ -27,7 +27,13 @@ def _once_per_provider(
         known = answers.setdefault(provider, {})
         question = (args, tuple(kwargs.items()))
         if question not in known:
-            known[question] = ask(pulumi.InvokeOptions(parent=parent), *args, **kwargs)
+            try:
+                known[question] = ask(pulumi.InvokeOptions(parent=parent), *args, **kwargs)
+            except Exception as error:
+                if type(error) is not Exception:  # how the SDK passes on a provider's refusal
+                    raise
+                reason = str(error).rpartition("returned an error: ")[2]
+                raise KopsError(f"the AWS provider cannot answer: {reason}") from error
         return known[question]
 
     return cached
