@@ -76,6 +76,15 @@ def test_a_member_whose_machine_has_fallen_silent_is_unhealthy_whatever_it_last_
     assert not status.healthy
 
 
+def test_a_deleted_volume_is_named_as_a_problem(world, monkeypatch):
+    left = [v for v in world.aws.describe_volumes()["Volumes"] if v["VolumeId"] != "vol-main-b"]
+    monkeypatch.setattr(world.aws, "describe_volumes", lambda **_: {"Volumes": left})
+
+    [problem] = observe(world.connect()).problems
+
+    assert problem.startswith("member b of etcd main has no volume. Fix:")
+
+
 def test_an_overdue_backup_is_unhealthy(world):
     world.aws.store_snapshot(age=3 * 3600)
 

@@ -52,7 +52,7 @@ def observe(cluster: Connection) -> model.ClusterStatus:
         kubernetes_version=settings.kubernetes_version,
         endpoint=cluster.handle.endpoint,
         conditions=conditions.dated(cluster, findings, now),
-        problems=[problem.message for problem in problems],
+        problems=[*_lost_volumes(etcd), *(problem.message for problem in problems)],
         groups=[_group(group) for group in survey.groups.values()],
         machines=[_machine(machine, survey, targets) for machine in survey.machines()],
         etcd_clusters=etcd,
@@ -134,6 +134,16 @@ def _etcd(cluster: Connection, survey: Survey) -> list[model.EtcdClusterStatus]:
             last_backup=max((each.taken for each in backups.stored(cluster, etcd)), default=None),
         )
         for etcd in cluster.settings.etcd
+    ]
+
+
+def _lost_volumes(etcd: list[model.EtcdClusterStatus]) -> list[str]:
+    return [
+        f"member {member.name} of etcd {each.name} has no volume. Fix: make a blank one, as in "
+        "step 1 of docs/runbooks/restore.md."
+        for each in etcd
+        for member in each.etcd_members
+        if not member.volume_id
     ]
 
 
