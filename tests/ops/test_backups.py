@@ -37,6 +37,21 @@ def test_a_restore_takes_the_named_snapshot_and_starts_events_empty(spell):
     }
 
 
+@pytest.mark.parametrize(
+    ("launched", "advice"), [(-7200, []), (-3660, ["--group nodes`."]), (-60, ["--group nodes`."])]
+)
+def test_a_restore_names_the_groups_whose_machines_the_snapshot_may_not_know(launched, advice):
+    world = World()
+    world.aws.store_snapshot(age=3600)
+    for machine in world.instances.values():
+        machine.launched = -7200
+    world.of("nodes")[0].launched = launched
+
+    restored(world, "latest")
+
+    assert [line.partition("--force ")[2] for line in world.said if "--force" in line] == advice
+
+
 def test_latest_is_the_newest():
     world = World()
     newest = world.aws.store_snapshot()

@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from difflib import get_close_matches
 
 from semver import Version
@@ -14,11 +15,12 @@ from pulumi_kops.ops.backups import Backup
 from pulumi_kops.ops.connection import Connection
 from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.gate import wait_for_servers
-from pulumi_kops.ops.survey import Surveyor
+from pulumi_kops.ops.survey import Survey, Surveyor
 from pulumi_kops.ops.waiting import wait_until_none
 
 LATEST = "latest"
 _SHORT_LIVED = ("events", "leases")  # their content has expired by the time of any restore
+_TIME_TO_JOIN = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,18 @@ def restore(cluster: Connection, plan: RestorePlan) -> None:
     finally:
         _withdraw_unless_accepted(cluster, request)
     wait_for_servers(cluster, settle=True)
+    if groups := _groups_newer_than(plan.main, surveyor.look(kubernetes=False)):
+        options = " ".join(f"--group {name}" for name in groups)
+        cluster.say(
+            "Machines that joined after the snapshot keep pod addresses that the cluster may now "
+            f"give to others. Fix: run `pulumi-kops roll --force {options}`."
+        )
+
+
+def _groups_newer_than(backup: Backup, survey: Survey) -> list[str]:
+    since = backup.taken - _TIME_TO_JOIN
+    nodes = (machine for machine in survey.machines() if machine.role != "Bastion")
+    return sorted({each.group for each in nodes if each.instance["LaunchTime"] > since})
 
 
 def _withdraw_unless_accepted(cluster: Connection, request: RestoreRequest) -> None:
