@@ -77,6 +77,16 @@ def tunnel(sandbox, host, port):
         connection.connect()
 
 
+def test_a_launch_template_shows_the_tags_that_it_got_later(aws):
+    ec2, name, tags = aws["ec2"], uuid.uuid4().hex, [{"Key": "team", "Value": "web"}]
+    made = ec2.create_launch_template(LaunchTemplateName=name, LaunchTemplateData=template("1"))
+
+    ec2.create_tags(Resources=[made["LaunchTemplate"]["LaunchTemplateId"]], Tags=tags)
+
+    [found] = ec2.describe_launch_templates(LaunchTemplateNames=[name])["LaunchTemplates"]
+    assert found["Tags"] == tags
+
+
 def test_a_balancer_leads_to_its_targets_only_through_a_listener(sandbox, aws, group):
     with pytest.raises(OSError, match="no listener on port 443"):
         tunnel(sandbox, group["DNSName"], 443)

@@ -10,7 +10,7 @@ from moto.ec2.models.launch_templates import LaunchTemplate, LaunchTemplateBacke
 from moto.ec2.models.subnets import Subnet
 from moto.ec2.utils import parse_user_data
 
-from pulumi_kops.sandbox.cloud.patches import Method, around
+from pulumi_kops.sandbox.cloud.patches import Method, around, define
 
 
 @around(LaunchTemplateBackend, "create_launch_template")
@@ -21,6 +21,10 @@ def _keep_own_tags_out_of_template_data(
     if kept := [spec for spec in specifications if spec["ResourceType"] != "launch-template"]:
         data["TagSpecifications"] = kept
     return original(self, name, description, data, tags)
+
+
+# moto copies them once, when it makes the template.
+define(LaunchTemplate, "tags")(property(LaunchTemplate.get_tags, lambda *_: None))
 
 
 @around(LaunchTemplate, "create_version")
