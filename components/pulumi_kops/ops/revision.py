@@ -6,15 +6,16 @@ roll nothing. A group's size and subnets, its AWS tags and the agent's version a
 
 import hashlib
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pulumi_kops.spec import InstanceGroupSpec
+if TYPE_CHECKING:  # the engine's dynamic provider loads this module, and needs no spec
+    from pulumi_kops.spec import InstanceGroupSpec
 
 DIGEST_MARK = "#"
 
 
 def revision_parts(
-    spec: InstanceGroupSpec, image_id: str, key_name: str | None, node_config: str | None
+    spec: "InstanceGroupSpec", image_id: str, key_name: str | None, node_config: str | None
 ) -> dict[str, str]:
     """By the name that a preview gives as the reason: a short value, or a digest."""
     config = json.loads(node_config or "{}")
