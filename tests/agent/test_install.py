@@ -52,6 +52,14 @@ def test_a_download_that_fails_is_not_taken_for_a_wrong_checksum(repository, rep
     assert not isinstance(caught.value, Fatal)
 
 
+def test_a_file_that_the_site_lacks_fails_the_boot_at_once(repository):
+    url, files = repository
+    files.clear()
+
+    with pytest.raises(Fatal, match=r"cannot download .*404"):
+        install(tool(url), Session())
+
+
 @pytest.mark.parametrize(
     "published",
     [SUM, f"{SUM}  tool\n", f"-----BEGIN PGP\n\n{'1' * 64}  tool.arm64\n{SUM} *tool\r\n-----END"],

@@ -51,7 +51,8 @@ def _fetch(url: str, session: Session, file: IO[bytes]) -> str:
             if reply.length:
                 raise AgentError(f"cannot download {url}: it broke off")
     except (urllib.error.URLError, http.client.HTTPException, TimeoutError) as error:
-        raise AgentError(f"cannot download {url}: {error}") from error
+        absent = isinstance(error, urllib.error.HTTPError) and error.code == 404
+        raise (Fatal if absent else AgentError)(f"cannot download {url}: {error}") from error
     return digest.hexdigest()
 
 
