@@ -136,3 +136,18 @@ def test_an_agent_killed_mid_boot_finishes_and_rebooted_machines_return(cluster,
     assert "DONE boot" not in first_run
     assert "DONE boot" in rerun
     assert members(cluster, rebooted[0]) == before
+
+
+def test_a_machine_with_a_frozen_process_can_be_terminated(cluster, start_worker):
+    """As when the power goes while runc has frozen a container."""
+    machine = start_worker()
+    freeze = """
+        cd /sys/fs/cgroup/freezer 2>/dev/null || exit 0  # version 2 kills frozen processes
+        mkdir -p held; sleep 1d >/dev/null 2>&1 & echo $! >held/cgroup.procs
+        echo FROZEN >held/freezer.state
+    """
+    cluster.until(lambda: cluster.on(machine, freeze) == "")
+
+    cluster.resize("spare", 0)
+
+    cluster.until(lambda: machine not in cluster.sandbox.fleet.machines, timeout=30)

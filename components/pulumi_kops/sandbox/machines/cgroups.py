@@ -48,6 +48,14 @@ def weigh(cgroup: Path, factor: int) -> None:
             (cgroup / name).write_text(str(usual * factor))
 
 
+def thaw(cgroup: Path) -> None:
+    """With all below it. runc freezes for a moment, and in version 1 the frozen cannot die."""
+    for folder, _, files in os.walk(cgroup):
+        if "freezer.state" in files:
+            with contextlib.suppress(OSError):  # it has just gone
+                Path(folder, "freezer.state").write_text("THAWED")
+
+
 def remove(cgroups: Iterable[Path]) -> None:
     """With all below them. Processes that have just been killed may take a moment to leave."""
     deadline = time.monotonic() + _REMOVAL_SECONDS
@@ -59,4 +67,5 @@ def remove(cgroups: Iterable[Path]) -> None:
             except OSError:
                 if time.monotonic() > deadline:
                     raise
+                thaw(cgroup)
                 time.sleep(0.05)

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -49,6 +50,7 @@ class Machine:
         self.console = host.consoles / f"{instance.id}.log"
         self.disk = Disk(host.workspace.folder / instance.id, instance, host.image.containerd)
         self._host = host
+        self._cgroups = [parent / instance.id for parent in host.workspace.cgroups]
         self._off = threading.Event()
         self._power: threading.Thread | None = None
         self._systemd: psutil.Process | None = None
@@ -96,14 +98,13 @@ class Machine:
 
     def _boot_and_wait(self) -> None:
         host, name = self._host, self.instance.id
-        own_cgroups = [parent / name for parent in host.workspace.cgroups]
         lower = f"{host.layer}:{host.image.debian.root}"
         with contextlib.ExitStack() as stack:
             console = stack.enter_context(contextlib.closing(Console(self.console)))
-            arguments = (self.disk.folder, lower, console.device, *own_cgroups)
+            arguments = (self.disk.folder, lower, console.device, *self._cgroups)
             command = [*_UNSHARE, *_INIT, *map(str, arguments)]
-            stack.callback(cgroups.remove, own_cgroups)
-            for cgroup in own_cgroups:
+            stack.callback(cgroups.remove, self._cgroups)
+            for cgroup in self._cgroups:
                 cgroups.create(cgroup)
             self.disk.prepare_boot()
             namespace = stack.enter_context(contextlib.closing(Namespace()))
@@ -122,7 +123,12 @@ class Machine:
         self._disconnect()  # first, or the dying processes would close their connections
         with contextlib.suppress(psutil.NoSuchProcess):
             systemd.kill()
-        service.process.wait()
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                service.process.wait(1)
+                return
+            for cgroup in self._cgroups:
+                cgroups.thaw(cgroup)
 
     def _disconnect(self) -> None:
         self._host.network.unplug(self.instance.id)
