@@ -23,7 +23,7 @@ from pulumi_kops.spec.versions import release_of
 ROOT = Path(__file__).parents[1]
 SPEC = ROOT / "tests/machines/cluster.yaml"
 VERSION = "1.34.3"
-ROUNDS = 3
+ROUNDS = 5
 BAR = 1.3
 PATIENCE_SECONDS = 600
 
@@ -110,7 +110,9 @@ def seconds(boot: Callable[[Sandbox], float]) -> float:
 def main(rounds: int) -> None:
     pairs = [(seconds(with_plain_kubeadm), seconds(with_the_agent)) for _ in range(rounds)]
     ratio = statistics.median(ours / plain for plain, ours in pairs)
-    print(f"Launch to five Ready nodes: {ratio:.2f} times plain kubeadm (bar: {BAR})")
+    plain, ours = map(statistics.median, zip(*pairs, strict=True))
+    measured = f"{ratio:.2f} times plain kubeadm ({ours:.0f} s / {plain:.0f} s)"
+    print(f"Launch to five Ready nodes: {measured}; the bar is {BAR}")
 
 
 if __name__ == "__main__":

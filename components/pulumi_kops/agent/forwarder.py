@@ -127,7 +127,7 @@ class Forwarder:
             # A watch on a dead machine hears nothing and would never end by itself.
             if strikes >= _STRIKES and (health is Health.DEAD or self._any_ready()):
                 backend.cut()
-            await asyncio.sleep(self._pause if self._any_ready() else self._pause / 4)
+            await asyncio.sleep(self._pause if self._any_ready() else self._pause / 2)
 
     def _candidates(self) -> list[_Backend]:
         def rank(backend: _Backend) -> tuple[Health, bool, float]:

@@ -11,7 +11,7 @@ from pulumi_kops.agent.progress import Kind
 
 _REPEAT_SECONDS = 60  # how often an unchanged problem is logged again
 # By kind: the shortest and the longest pause. Between them it grows with the time spent failing.
-_PAUSES: dict[Kind, tuple[float, float]] = {"WAIT": (0.3, 5), "ERROR": (1, 20), "FATAL": (10, 60)}
+_PAUSES: dict[Kind, tuple[float, float]] = {"WAIT": (0.7, 5), "ERROR": (1, 20), "FATAL": (10, 60)}
 
 
 class Step:
@@ -58,7 +58,7 @@ class Step:
                 say(kind, self.name, text)
                 self.problem, logged = text, now
             shortest, longest = _PAUSES[kind]
-            self._woken.wait(min(longest, max(shortest, shortest * (now - began) / 20)))
+            self._woken.wait(min(longest, max(shortest, shortest * (now - began) / 30)))
         if self.problem or not self.done:
             say("DONE", self.name, f"took {time.monotonic() - began:.1f} s")
         self.problem = None

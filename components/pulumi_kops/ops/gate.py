@@ -13,6 +13,7 @@ Judge = Callable[[Survey, list[Problem]], Sequence[Problem]]
 """Picks the problems that are worth waiting for."""
 
 _LOG_INTERVAL = 10.0
+_SURVEY_INTERVAL = 8.0
 _NEED_ADD_ONS = ("NodeNotReady", "PodNotReady", "PodUnscheduled")
 
 
@@ -63,14 +64,23 @@ class Gate:
 
 
 def wait_for_api(cluster: Connection) -> None:
-    def judge(survey: Survey, problems: list[Problem]) -> list[Problem]:
+    def refusal() -> str | None:
         try:
             cluster.kubernetes.request("GET", "/readyz")
         except ApiError as error:
-            servers = groups_of(survey, SERVER_ROLES)
-            of_servers = [problem for problem in problems if problem.group in servers]
-            return [*of_servers, Problem("ApiUnreachable", str(error))]
-        return []
+            return str(error)
+        return None
+
+    def judge(survey: Survey, problems: list[Problem]) -> list[Problem]:
+        # A survey only explains the wait and costs many calls, so the API is asked more often.
+        survey_due = cluster.clock() + _SURVEY_INTERVAL
+        while (reason := refusal()) and cluster.clock() < survey_due:
+            cluster.sleep(1)
+        if not reason:
+            return []
+        servers = groups_of(survey, SERVER_ROLES)
+        of_servers = [problem for problem in problems if problem.group in servers]
+        return [*of_servers, Problem("ApiUnreachable", reason)]
 
     Gate(cluster).wait(f"the API of {cluster.name}", judge)
 
