@@ -52,7 +52,10 @@ def test_validate_refuses_what_leaves_no_room_for_the_generated_part(changes, pa
 
     assert problems(**changes) == []
     assert (result.exit_code, result.stdout) == (1, "")
-    assert f"spec.additional{path}" in str(result.exception)
+    [problem] = result.exception.problems
+    assert problem.path.startswith(f"spec.additional{path}")
+    line = spec_text(**changes).splitlines()[problem.line - 1]
+    assert problem.path.rpartition(".")[2] in line
 
 
 def test_validate_imports_no_sdk(tmp_path):

@@ -51,7 +51,7 @@ def bastion_user_data(group: InstanceGroup) -> bytes | None:
 def check_user_data(spec: Spec) -> None:
     sizes = ((group, _largest_size(spec, group)) for group in spec.groups())
     if problems := [_too_large(group, size) for group, size in sizes if size > LIMIT]:
-        raise SpecError(problems)
+        raise SpecError(spec.locate(problems))
 
 
 def moved_scripts(spec: Spec, group: InstanceGroup) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """A cluster's documents, and the values that follow from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from ipaddress import ip_network
@@ -40,6 +40,10 @@ class Spec:
     warnings: Sequence[Problem] = field(default=(), repr=False, compare=False)
     folder: str = field(default=".", repr=False, compare=False)
     """Where the path of a channel file starts."""
+    locate: Callable[[Iterable[Problem]], Iterable[Problem]] = field(
+        default=list, repr=False, compare=False
+    )
+    """Gives a file and a line to problems that are found after the reading."""
 
     def __post_init__(self) -> None:
         for name in ("instance_groups", "ssh_credentials", "keysets", "objects", "warnings"):

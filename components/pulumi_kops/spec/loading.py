@@ -141,7 +141,8 @@ class _Reading:
         clusters, groups, credentials, keysets = self._documents.values()
         if clusters:
             folder = str(Path(self._builders["Cluster"].file).parent)
-            spec = Spec(clusters[0], groups, credentials, keysets, self._objects, folder=folder)
+            documents = (clusters[0], groups, credentials, keysets, self._objects)
+            spec = Spec(*documents, folder=folder, locate=self._located)
             self.problems += self._located(spec_problems(spec, self._gaps))
             return spec
         if "Cluster" not in self._gaps:

@@ -1,7 +1,7 @@
 """Puts the statements together into the policies of a cluster's roles."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from pulumi_kops.aws.names import bucket_name
@@ -65,7 +65,11 @@ def additional_policy(spec: Spec, role: Role) -> str | None:
     return written_policy(spec.cluster.spec.additional_policies.get(POLICY_KEYS[role]))
 
 
-def oversized_policies(spec: Spec) -> Iterator[Problem]:
+def oversized_policies(spec: Spec) -> Iterable[Problem]:
+    return spec.locate(_oversized(spec))
+
+
+def _oversized(spec: Spec) -> Iterator[Problem]:
     policies = Policies.with_longest_ids(spec)
     for role in dict.fromkeys(group.spec.role for group in spec.instance_groups):
         own, added = policies.of_machines(role) or "", additional_policy(spec, role) or ""
@@ -75,4 +79,5 @@ def oversized_policies(spec: Spec) -> Iterator[Problem]:
                 f"the {POLICY_KEYS[role]} role's inline policies would have {len(own + added)} "
                 f"characters, {len(own)} of them generated; IAM takes {_INLINE_LIMIT}",
                 "move statements to a managed policy, and list it in externalPolicies",
+                document="Cluster",
             )
