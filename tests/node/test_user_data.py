@@ -133,7 +133,7 @@ def test_what_cannot_fit_is_refused_by_its_field():
         check_user_data(loaded(nodes=extra((CLOUD_CONFIG, noise(40_000)))))
 
     [problem] = caught.value.problems
-    assert problem.place.endswith(f":{problem.line}: InstanceGroup nodes: spec.additionalUserData")
+    assert problem.place == "spec.yaml:38: InstanceGroup nodes: spec.additionalUserData"
 
 
 def test_a_bastion_gets_only_its_own_parts():

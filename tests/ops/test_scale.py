@@ -25,5 +25,5 @@ def test_the_calls_of_a_roll_grow_linearly():
         assert world.revisions("nodes") == {"second": workers}
         return world.calls.total()
 
-    small, large = calls(20), calls(200)
+    small, large = calls(50), calls(500)
     assert large <= 11 * small

@@ -131,6 +131,7 @@ def test_an_unknown_key_is_named_with_its_plugin_file_and_line(tmp_path):
 def test_a_folder_that_is_no_plugin_is_refused_and_plain_files_are_skipped(tmp_path):
     (tmp_path / "README").write_text("notes")
     (tmp_path / ".git").mkdir()
+    assert load_plugins(tmp_path).plugins == ()
     [warning] = extended(load_plugins(tmp_path)).warnings
     assert warning.reason == "the folder holds no plugin"
 
