@@ -33,7 +33,8 @@ from pulumi_kops.ops.intent import OperationsArgs
 from pulumi_kops.ops.kubeconfig import render_kubeconfig
 from pulumi_kops.plugins import Plugins
 from pulumi_kops.plugins.extension import Extension, extend
-from pulumi_kops.spec import Spec, SpecError, check
+from pulumi_kops.spec import Spec, check
+from pulumi_kops.spec.problems import refuse_errors
 
 
 class Cluster(Component):
@@ -157,12 +158,9 @@ def _extended_if_valid(spec: Spec, plugins: Plugins | None) -> Extension:
         raise KopsError(f"'spec' must be a Spec, such as load() returns, not {type(spec).__name__}")
     # What the spec was accepted with; only the reading for an offline plan accepts an error.
     accepted = {(each.document, each.path) for each in spec.warnings if each.plannable}
-    found = (each for each in check(spec) if not each.warning)
-    if errors := [p for p in found if not (p.plannable and (p.document, p.path) in accepted)]:
-        raise SpecError(errors)
+    refuse_errors(p for p in check(spec) if not (p.plannable and (p.document, p.path) in accepted))
     extension = extend(spec, plugins)
-    if errors := list(oversized_policies(extension.spec)):
-        raise SpecError(errors)
+    refuse_errors(oversized_policies(extension.spec))
     node.check_user_data(spec)
     return extension
 
