@@ -86,7 +86,7 @@ class Server:
 
 @lru_cache(maxsize=16)
 def _context(ca: str, certificate: str | None, _its_content: str | None) -> ssl.SSLContext:
-    """Making one costs more than a handshake. A renewed certificate gets a new one."""
+    """Kept, as waiting steps connect often. A renewed certificate gets a new one."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(cadata=ca)
     if certificate:

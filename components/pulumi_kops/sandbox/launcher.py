@@ -130,7 +130,7 @@ def main() -> None:
         arguments = engine_arguments(sys.argv[1:], settings)
     except (yaml.YAMLError, AttributeError, KeyError, TypeError) as error:
         sys.exit(f"sandbox: Pulumi.yaml or a stack's config file is malformed: {error}")
-    os.environ.setdefault("GOGC", "400")  # a third of the engine's time went on collecting
+    os.environ.setdefault("GOGC", "400")  # the engine is short-lived, so it may collect less
     os.execv(settings.program("pulumi"), [str(settings.program("pulumi")), *arguments])
 
 
