@@ -79,3 +79,9 @@ def _modify_with_any_protocol(
     listener = original(self, arn, port, "HTTPS" if protocol == "TLS" else "TCP", *others)
     listener.protocol = protocol
     return listener
+
+
+@around(FakeTargetGroup, "deregister")
+def _deregister_only_the_registered(self: Any, original: Method, targets: list[Any]) -> None:
+    """AWS passes over a target that has left already."""
+    original(self, [each for each in targets if each["Id"] in self.targets])
