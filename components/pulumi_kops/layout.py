@@ -4,6 +4,7 @@ The node agent ships this module too, so it keeps to Python 3.10 and the standar
 """
 
 import base64
+from typing import Final
 
 # Ports
 SSH_PORT = 22
@@ -52,6 +53,8 @@ ROLE_SLUGS = {
     "Node": "node",
     "Bastion": "bastion",
 }
+SERVER_ROLES: Final = ("ControlPlane", "APIServer")  # run an API server
+KUBELET_ROLES: Final = ("ControlPlane", "APIServer", "Node")
 
 # The bucket
 AGENT_KEY = "agent.pyz"
@@ -86,6 +89,15 @@ def config_key(role: str, group: str) -> str:
 def internal_api_name(cluster: str) -> str:
     """A name in every API server's certificate, whatever address a client dials."""
     return f"api.internal.{cluster}"
+
+
+def default_issuer(cluster: str) -> str:
+    """Of service account tokens, unless the spec names another."""
+    return f"https://{internal_api_name(cluster)}"
+
+
+def role_tag(role: str) -> str:
+    return ROLE_TAG_PREFIX + ROLE_SLUGS[role]
 
 
 def log_group(cluster: str) -> str:

@@ -171,7 +171,7 @@ def _control_plane(spec: Spec) -> Contributions:
             "etcd-servers-overrides": overrides or None,
             "kubelet-certificate-authority": paths.CA,
             "profiling": "false",
-            "service-account-issuer": f"https://{layout.internal_api_name(spec.name)}",
+            "service-account-issuer": layout.default_issuer(spec.name),
             "service-node-port-range": "{}-{}".format(*spec.node_port_range),
         },
         controller_manager_flags={"profiling": "false"},

@@ -1,12 +1,11 @@
 """How the machine itself reaches the API."""
 
-import json
 from typing import Any
 
 from pulumi_kops import layout
 from pulumi_kops.agent import paths
-from pulumi_kops.agent.config import Document
 from pulumi_kops.agent.https import Server
+from pulumi_kops.agent.kube.kubeconfig import kubeconfig_of
 from pulumi_kops.agent.machine import Machine
 
 
@@ -29,16 +28,3 @@ def kubeconfig(server: Server) -> str:
     }
     user = dict.fromkeys(("client-certificate", "client-key"), server.client_certificate)
     return kubeconfig_of("local", cluster, user)
-
-
-def kubeconfig_of(name: str, cluster: Document, user: Document) -> str:
-    return json.dumps(
-        {
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": name, "cluster": cluster}],
-            "users": [{"name": name, "user": user}],
-            "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
-            "current-context": name,
-        }
-    )

@@ -11,6 +11,7 @@ from pulumi_kops.node.settings import (
     containerd,
     control_plane,
     host,
+    iam_authenticator,
     kubelet,
     services,
 )
@@ -32,9 +33,6 @@ def contributions(spec: Spec, group: InstanceGroup) -> Iterator[Contributions]:
     replaced = combined(*network).kubeadm_addons.get("kube-proxy") is False
     yield services.kube_proxy(spec, on_by_default=not replaced)
     if group.spec.role != "Node":
-        # Here, since it loads the agent's clients, which would slow `validate` down.
-        from pulumi_kops.node.settings import iam_authenticator
-
         yield from control_plane.contributions(spec, group)
         yield from authentication.contributions(spec, group)
         yield from iam_authenticator.contributions(spec)
