@@ -26,6 +26,7 @@ _STAMPS = {
         f"{_KUBERNETES}.gitMajor": "{0}",
         f"{_KUBERNETES}.gitMinor": "{1}",
     },
+    "k8s.io/kops": {"k8s.io/kops.Version": "{0}.{1}.{2}"},
     "github.com/pulumi/pulumi/pkg/v3": {
         "github.com/pulumi/pulumi/sdk/v3/go/common/version.Version": "v{0}.{1}.{2}"
     },
@@ -67,6 +68,12 @@ def _command(module):
     return ["go", "build", *quick, *tags, f"-ldflags={' '.join(['-s', '-w', *stamps])}"]
 
 
+def _toolchain(module):
+    """Go gets a newer version of itself like any module, if a module needs one."""
+    needed = re.search(r"^go (\S+)", (module / "go.mod").read_text(), re.MULTILINE)[1]
+    return {"GOTOOLCHAIN": f"go{needed}"} if needed.startswith("1.27") else {}
+
+
 def _fingerprint(module):
     inputs = [_command(module), [file.read_text() for file in sorted(module.iterdir())]]
     return hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
@@ -75,7 +82,7 @@ def _fingerprint(module):
 def _build(module, target):
     draft, started = target.with_name("draft"), time.monotonic()
     command = [*_command(module), "-v", "-o", f"{draft}/", "tool"]
-    options = {"cwd": module, "env": os.environ | _ENVIRONMENT, "text": True}
+    options = {"cwd": module, "env": os.environ | _ENVIRONMENT | _toolchain(module), "text": True}
     said = []
     with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as go:
         for line in go.stderr:  # one for each module that it gets and each package that it builds
