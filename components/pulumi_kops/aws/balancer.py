@@ -119,7 +119,7 @@ class Balancer:
         self.listeners.append(listener)
         return targets.arn
 
-    def alias(self, label: str, dns_name: str) -> list[aws.route53.Record]:
+    def alias(self, label: str, dns_name: str) -> "list[aws.route53.Record]":
         return [
             aws.route53.Record(
                 f"{self._name}-{label}-{kind.lower()}",

@@ -69,7 +69,7 @@ class Firewall(Component):
         ]
         return id_
 
-    def _ingress(self, rule: FirewallRule) -> aws.vpc.SecurityGroupIngressRule:
+    def _ingress(self, rule: FirewallRule) -> "aws.vpc.SecurityGroupIngressRule":
         source = str(rule.source)
         first, last = rule.ports or (None, None)
         ports = dict.fromkeys(str(port) for port in rule.ports or () if port >= 0)

@@ -56,7 +56,7 @@ class Gateways:
         return {_ROUTE_ARGUMENTS[target.partition("-")[0]]: target}
 
     @cached_property
-    def _internet(self) -> aws.ec2.InternetGateway | pulumi.Output[Any]:
+    def _internet(self) -> "aws.ec2.InternetGateway | pulumi.Output[Any]":
         if not self._owns_vpc:
             attached = filter_by("attachment.vpc-id", self._vpc_id)
             return aws.ec2.get_internet_gateway_output(filters=attached, opts=self._lookup)
@@ -68,7 +68,7 @@ class Gateways:
         )
 
     @cached_property
-    def _egress_only(self) -> aws.ec2.EgressOnlyInternetGateway:
+    def _egress_only(self) -> "aws.ec2.EgressOnlyInternetGateway":
         return aws.ec2.EgressOnlyInternetGateway(
             f"{self._name}-egress-only",
             vpc_id=self._vpc_id,
@@ -76,7 +76,7 @@ class Gateways:
             opts=child_of(self._network),
         )
 
-    def _new_nat(self, zone: str) -> aws.ec2.NatGateway:
+    def _new_nat(self, zone: str) -> "aws.ec2.NatGateway":
         name = f"{self._name}-nat-{zone}"
         tags = owned(self._args, f"{zone}.{self._args['cluster_name']}")
         allocation = self._existing_address(zone)

@@ -11,13 +11,11 @@ from pulumi_kops.spec import InstanceGroupSpec
 from pulumi_kops.spec.images import EC2_ARCHITECTURES
 from pulumi_kops.spec.volumes import device_letters
 
-_Image = aws.ec2.GetAmiResult
-
 _OTHER_TYPE = "Fix: change image or machineType."
 
 
 def id_if_it_fits(
-    parent: pulumi.Resource, name: str, image: _Image, spec: InstanceGroupSpec
+    parent: pulumi.Resource, name: str, image: "aws.ec2.GetAmiResult", spec: InstanceGroupSpec
 ) -> pulumi.Output[str]:
     def refuse(misfits: Iterable[str]) -> str:
         if said := [f"{name}: the image {image.name} {misfit}" for misfit in misfits]:
@@ -38,7 +36,10 @@ def id_if_it_fits(
 
 
 def _of_types(
-    image: _Image, spec: InstanceGroupSpec, bootable: list[str], needing_ena: list[str]
+    image: "aws.ec2.GetAmiResult",
+    spec: InstanceGroupSpec,
+    bootable: list[str],
+    needing_ena: list[str],
 ) -> Iterator[str]:
     for name in spec.launched_types:
         if bootable and name not in bootable:
@@ -47,7 +48,7 @@ def _of_types(
             yield f"lacks the ENA network driver, which {name} needs. {_OTHER_TYPE}"
 
 
-def _of_disks(image: _Image, spec: InstanceGroupSpec) -> Iterator[str]:
+def _of_disks(image: "aws.ec2.GetAmiResult", spec: InstanceGroupSpec) -> Iterator[str]:
     root = image.root_device_name
     disks = {device_letters(root): ("rootVolumeSize", spec.root_disk.size)}
     for index, volume in enumerate(spec.volumes):

@@ -105,7 +105,7 @@ class InstanceGroup(Component):
             )
         return tags
 
-    def _autoscaling_group(self) -> aws.autoscaling.Group:
+    def _autoscaling_group(self) -> "aws.autoscaling.Group":
         args, spec, pool = self._args, self._spec, self._warm_pool
         template_id, version = self.launch_template_id, self.launch_template_version
         mixed = purchasing.mixed_instances_policy(spec, template_id, version)

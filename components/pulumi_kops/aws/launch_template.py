@@ -39,7 +39,7 @@ def launch_template(
     image_id: pulumi.Input[str],
     root_device: pulumi.Input[str],
     description: pulumi.Input[str],
-) -> ec2.LaunchTemplate:
+) -> "ec2.LaunchTemplate":
     spec = args["spec"]
     interface: ec2.LaunchTemplateNetworkInterfaceArgsDict = {
         "associate_public_ip_address": _word(spec.associate_public_ip),
@@ -111,7 +111,7 @@ def _encoded(name: str, user_data: Any) -> pulumi.Output[str] | None:
     return None if user_data is None else pulumi.Output.from_input(user_data).apply(encode)
 
 
-def _profile(args: MachineArgs) -> ec2.LaunchTemplateIamInstanceProfileArgs | None:
+def _profile(args: MachineArgs) -> "ec2.LaunchTemplateIamInstanceProfileArgs | None":
     if existing := args["spec"].iam.profile:
         return ec2.LaunchTemplateIamInstanceProfileArgs(name=existing.rpartition("/")[2])
     arn = args.get("instance_profile_arn")
@@ -120,7 +120,7 @@ def _profile(args: MachineArgs) -> ec2.LaunchTemplateIamInstanceProfileArgs | No
 
 def _device(
     parent: pulumi.Resource, name: pulumi.Input[str], disk: Disk, *, delete: bool
-) -> ec2.LaunchTemplateBlockDeviceMappingArgs:
+) -> "ec2.LaunchTemplateBlockDeviceMappingArgs":
     return ec2.LaunchTemplateBlockDeviceMappingArgs(
         device_name=name,
         ebs=ec2.LaunchTemplateBlockDeviceMappingEbsArgs(

@@ -9,6 +9,7 @@ import pulumi
 import pulumi_aws as aws
 
 from pulumi_kops import layout
+from pulumi_kops.aws import sdk
 from pulumi_kops.component import answered
 from pulumi_kops.errors import KopsError
 from pulumi_kops.layout import bucket_name
@@ -22,6 +23,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _MOST_FILTER_VALUES = 150
+
+sdk.load_file_by_file()  # here, since nearly every program asks before it declares
 
 
 def _once_per_provider(
@@ -90,7 +93,7 @@ def key_arn(parent: pulumi.Resource, key: str | None) -> pulumi.Input[str] | Non
 @_once_per_provider
 def image(
     opts: pulumi.InvokeOptions, reference: str, partition: str
-) -> pulumi.Output[aws.ec2.GetAmiResult]:
+) -> "pulumi.Output[aws.ec2.GetAmiResult]":
     owners: list[str] | None = None
     value: pulumi.Input[str]
     match parse_image(reference, partition):
@@ -113,7 +116,7 @@ def image(
 
 
 @_once_per_provider
-def subnet(opts: pulumi.InvokeOptions, subnet_id: str) -> aws.ec2.GetSubnetResult:
+def subnet(opts: pulumi.InvokeOptions, subnet_id: str) -> "aws.ec2.GetSubnetResult":
     if is_unknown(subnet_id):
         return aws.ec2.GetSubnetResult()  # type: ignore[no-untyped-call]
     return aws.ec2.get_subnet(id=subnet_id, opts=opts)

@@ -227,7 +227,7 @@ def _checked_subnets(name: str, args: NetworkArgs) -> Sequence[Subnet]:
     return subnets
 
 
-def _verified(subnet: Subnet, found: aws.ec2.GetSubnetResult, vpc_id: str) -> str:
+def _verified(subnet: Subnet, found: "aws.ec2.GetSubnetResult", vpc_id: str) -> str:
     for what, written, real in (
         ("VPC", vpc_id, found.vpc_id),
         ("zone", subnet.zone, found.availability_zone),

@@ -10,12 +10,10 @@ from pulumi_kops.spec.images import has_gpu
 from pulumi_kops.spec.machine.layers import has_nvidia_gpu
 from pulumi_kops.spec.scaling import InstanceRequirements, MixedInstancesPolicy
 
-_Template = autoscaling.GroupMixedInstancesPolicyLaunchTemplateLaunchTemplateSpecificationArgs
-_Override = autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgs
 _DEFAULT_SPOT_POOLS = 2
 
 
-def market_options(spec: InstanceGroupSpec) -> ec2.LaunchTemplateInstanceMarketOptionsArgs | None:
+def market_options(spec: InstanceGroupSpec) -> "ec2.LaunchTemplateInstanceMarketOptionsArgs | None":
     """Auto Scaling refuses a template that asks for spot when there is a mixed policy."""
     if spec.max_price is None or spec.mixed_instances_policy:
         return None
@@ -30,22 +28,22 @@ def market_options(spec: InstanceGroupSpec) -> ec2.LaunchTemplateInstanceMarketO
 
 def mixed_instances_policy(
     spec: InstanceGroupSpec, template_id: pulumi.Input[str], version: pulumi.Input[str]
-) -> autoscaling.GroupMixedInstancesPolicyArgs | None:
+) -> "autoscaling.GroupMixedInstancesPolicyArgs | None":
     policy = spec.mixed_instances_policy
     if policy is None:
         return None
+    template = autoscaling.GroupMixedInstancesPolicyLaunchTemplateLaunchTemplateSpecificationArgs
+    override = autoscaling.GroupMixedInstancesPolicyLaunchTemplateOverrideArgs
     if policy.instance_requirements:
         wanted = _requirements(policy.instance_requirements) | _gpu(spec)
-        overrides = [_Override(instance_requirements=wanted)]
+        overrides = [override(instance_requirements=wanted)]
     else:
         overrides = [
-            _Override(instance_type=each) for each in policy.instances or spec.machine_types
+            override(instance_type=each) for each in policy.instances or spec.machine_types
         ]
     return autoscaling.GroupMixedInstancesPolicyArgs(
         launch_template=autoscaling.GroupMixedInstancesPolicyLaunchTemplateArgs(
-            launch_template_specification=_Template(
-                launch_template_id=template_id, version=version
-            ),
+            launch_template_specification=template(launch_template_id=template_id, version=version),
             overrides=overrides,
         ),
         instances_distribution=_distribution(policy, spec.max_price),
@@ -54,7 +52,7 @@ def mixed_instances_policy(
 
 def _distribution(
     policy: MixedInstancesPolicy, max_price: str | None
-) -> autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs:
+) -> "autoscaling.GroupMixedInstancesPolicyInstancesDistributionArgs":
     """Every field is stated, since the provider keeps the old value of one that is left out."""
     on_demand = policy.on_demand_above_base
     if on_demand is None:

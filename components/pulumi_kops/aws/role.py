@@ -111,14 +111,14 @@ def main_policy(
     role: pulumi.Input[str],
     text: pulumi.Input[str],
     opts: pulumi.ResourceOptions,
-) -> aws.iam.RolePolicy:
+) -> "aws.iam.RolePolicy":
     """What the argument `policy` of the role's component `name` becomes."""
     return aws.iam.RolePolicy(f"{name}-policy", name=title, role=role, policy=text, opts=opts)
 
 
 def _declare_role(
     parent: Component, name: str, args: _RoleArgs, trust: Any, tags: dict[str, str]
-) -> tuple[aws.iam.Role, list[pulumi.CustomResource]]:
+) -> "tuple[aws.iam.Role, list[pulumi.CustomResource]]":
     title = args["role_name"]
     role = aws.iam.Role(
         f"{name}-role",

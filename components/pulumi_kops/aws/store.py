@@ -15,7 +15,9 @@ from pulumi_kops.iam import document
 from pulumi_kops.node import StoredObject
 
 # An object takes ten tags at most, and a provider may have more.
-WITHOUT_DEFAULT_TAGS: aws.s3.BucketObjectv2OverrideProviderArgsDict = {"default_tags": {"tags": {}}}
+WITHOUT_DEFAULT_TAGS: "aws.s3.BucketObjectv2OverrideProviderArgsDict" = {
+    "default_tags": {"tags": {}}
+}
 
 _LOG_RETENTION_DAYS = 30
 _DAYS_TO_UNDELETE = 7
