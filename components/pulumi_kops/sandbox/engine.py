@@ -3,14 +3,18 @@
 import contextlib
 import os
 import shlex
+import socket
 import sys
+from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from pulumi_kops.sandbox.processes import running
 from pulumi_kops.sandbox.programs import KUBECTL, KUBERNETES_PROVIDER, PULUMI
 from pulumi_kops.sandbox.settings import FOLDER_VARIABLE, Settings
 
 _PLUGINS = ("aws", "kubernetes", "random", "tls")
+_CALLER = Path(__file__).with_name("plugins") / "caller.py"
 # A release of the engine brings these, which it prefers to take from the PATH.
 _PYTHON_HELPERS = (
     "pulumi-language-python",
@@ -25,7 +29,7 @@ _UNWANTED = ("ALL_PROXY", "GRPC_PROXY", "NO_GRPC_PROXY", "PYTHONDONTWRITEBYTECOD
 def prepare(settings: Settings) -> dict[str, str]:
     """Install the launchers, and return the complete environment for a command."""
     launchers = settings.work / "bin"
-    _write_script(launchers / PULUMI, f'{_python("launcher")} "$@"')
+    _write_script(launchers / PULUMI, f'{shlex.join(_python("launcher"))} "$@"')
     for program in _own_commands(settings):
         _write_script(launchers / program.name, f'{shlex.quote(str(program))} "$@"')
     for package in _PLUGINS:
@@ -56,6 +60,17 @@ def prepare(settings: Settings) -> dict[str, str]:
     }
 
 
+@contextlib.contextmanager
+def serving_plugins(settings: Settings, environment: dict[str, str]) -> Iterator[None]:
+    """Nothing waits for the plugins to load: early callers queue on the listening socket."""
+    with contextlib.ExitStack() as stack:
+        with socket.create_server(str(settings.plugin_socket), family=socket.AF_UNIX) as listener:
+            command = [*_python("plugins"), str(listener.fileno())]
+            log = settings.logs / "plugins.log"
+            stack.enter_context(running(command, log, environment, [listener]))
+        yield
+
+
 def inherited_environment() -> dict[str, str]:
     """This process's environment, without all that could lead to a real account or cluster."""
     return {
@@ -73,15 +88,16 @@ def _own_commands(settings: Settings) -> list[Path]:
 
 def _plugin_command(package: str, settings: Settings) -> str:
     if package != "kubernetes" or not (own := settings.programs.find(KUBERNETES_PROVIDER)):
-        return f"{_python('plugins')} {package}"
+        caller = [sys.executable, "-I", "-S", str(_CALLER), str(settings.plugin_socket), package]
+        return shlex.join(caller)
     # With the user's home, Helm would read their registry logins and fill their cache.
     unset = [f"-uXDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA")]
     variables = [f"HOME={settings.temporary}", f"SSL_CERT_FILE={settings.chart_authority}"]
     return f'{shlex.join(["env", *unset, "-uDOCKER_CONFIG", *variables, str(own)])} "$@"'
 
 
-def _python(module: str) -> str:
-    return f"{shlex.quote(sys.executable)} -P -m pulumi_kops.sandbox.{module}"
+def _python(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", f"pulumi_kops.sandbox.{module}"]
 
 
 def _write_script(path: Path, command: str) -> None:

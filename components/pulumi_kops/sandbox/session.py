@@ -51,6 +51,7 @@ def open_sandbox(
         settings = Settings(prefix, work, port_of(aws_listener), port_of(proxy_listener), programs)
         settings.save()
         environment = engine.prepare(settings)
+        enter(engine.serving_plugins(settings, environment))
         cloud = enter(running_cloud(settings, aws_listener, listeners, middleware))
         machines = enter(fleet(settings, cloud))
         enter(following(cloud, machines, settings.logs / "fleet.log"))

@@ -55,6 +55,10 @@ class Settings:
         return self.work / "pulumi-home"
 
     @property
+    def plugin_socket(self) -> Path:
+        return self.work / "plugins.socket"
+
+    @property
     def state(self) -> Path:
         return self.work / "state"
 

@@ -1,37 +1,62 @@
-"""A plugin's entry point, which the engine starts with the name of a package."""
+"""Waits with the plugins' code loaded, and forks a plugin for each `caller` that the engine starts.
 
+Pulumi's own plugins are compiled, and a Python would take half a second to start in their place.
+"""
+
+import gc
+import marshal
 import os
 import signal
+import socket
 import sys
 import threading
-import time
+import traceback
 
 from pulumi_kops.collector import collect_rarely
+from pulumi_kops.sandbox.plugins.bridge.provider import BridgedProvider
+from pulumi_kops.sandbox.plugins.kube.provider import KubernetesProvider
+from pulumi_kops.sandbox.plugins.server import serve
 from pulumi_kops.sandbox.settings import Settings
 
 
-def main(package: str) -> None:
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-    collect_rarely()  # collecting during the imports would nearly double their time
-    from pulumi_kops.sandbox.plugins.server import serve
+def main(listener: socket.socket) -> None:
+    collect_rarely()
+    gc.freeze()  # or each plugin's first collection would copy all of the memory
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for the plugins
+    while True:
+        with listener.accept()[0] as caller:
+            if os.fork() == 0:
+                listener.close()
+                try:
+                    _become_plugin(caller)
+                except Exception:
+                    traceback.print_exc()
+                os._exit(1)
 
+
+def _become_plugin(caller: socket.socket) -> None:
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    _, streams, _, _ = socket.recv_fds(caller, 1, 2)
+    for theirs, own in zip(streams, (sys.stdout, sys.stderr), strict=True):
+        os.dup2(theirs, own.fileno())
+        os.close(theirs)
+    package, folder, environment = marshal.load(caller.makefile("rb"))
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    threading.Thread(target=_end_with, args=(caller,), daemon=True).start()
     settings = Settings.from_environment()
-    if package == "kubernetes":
-        from pulumi_kops.sandbox.plugins.kube.provider import KubernetesProvider
-
-        serve(KubernetesProvider(settings))
-    else:
-        from pulumi_kops.sandbox.plugins.bridge.provider import BridgedProvider
-
-        serve(BridgedProvider(package, settings))
+    is_bridged = package != KubernetesProvider.package
+    serve(BridgedProvider(package, settings) if is_bridged else KubernetesProvider(settings))
 
 
-def _end_with(engine: int) -> None:
-    """The engine makes each plugin a process group, which it cannot end if it is killed itself."""
-    while os.getppid() == engine:
-        time.sleep(1)
-    os.killpg(os.getpid(), signal.SIGKILL)
+def _end_with(caller: socket.socket) -> None:
+    try:
+        caller.recv(1)
+    finally:
+        os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(socket.socket(fileno=int(sys.argv[1])))

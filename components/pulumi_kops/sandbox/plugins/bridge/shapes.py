@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 import threading
@@ -23,12 +24,13 @@ class Property(TypedDict):
 
 Shape = dict[str, Property]
 
+_version = functools.cache(version)
 _IMPORT_LOCK = threading.Lock()  # the SDKs load submodules lazily, which is not thread-safe
 
 
 def shape_of(package: str, token: str, cache: Path) -> Shape:
     """The shape of a resource, of a function's result, or of the provider's configuration."""
-    path = cache / f"{package}-{version(f'pulumi_{package}')}" / token.replace("/", ".")
+    path = cache / f"{package}-{_version(f'pulumi_{package}')}" / token.replace("/", ".")
     shape: Shape = json.loads(cached(path, lambda: json.dumps(_inspect(package, token)).encode()))
     return shape
 

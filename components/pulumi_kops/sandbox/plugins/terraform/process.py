@@ -1,5 +1,6 @@
 """Starts a Terraform provider binary and connects to it."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -15,19 +16,19 @@ _TUNING = {
     # Else they log every request, and private keys too.
     **{f"TF_LOG_PROVIDER_{name}": "off" for name in ("AWS", "RANDOM", "TLS")},
     "TF_LOG_AWS_BASE": "off",
-    "GOGC": "400",  # most of its start is spent collecting garbage
 }
 
 
 def launch(binary: Path, environment: dict[str, str], log: Path) -> grpc.Channel:
     """Start `binary` with only the given environment.
 
-    The child stays in this process group, which the Pulumi engine kills when it is done.
+    The child stays in this process group, which is killed when the plugin ends.
     """
+    collecting = {"GOGC": os.environ.get("GOGC", "100")}  # the same as the engine's
     with log.open("ab") as stderr:
         process = subprocess.Popen(
             [binary],
-            env=_HANDSHAKE | _TUNING | environment,
+            env=_HANDSHAKE | _TUNING | collecting | environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=stderr,
