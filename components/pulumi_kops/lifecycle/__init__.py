@@ -3,6 +3,12 @@
 Stacks store each provider class by its import path: never move or rename one.
 """
 
+# ruff: noqa: E402
+
+from pulumi_kops.collector import collect_rarely_in
+
+collect_rarely_in("pulumi.dynamic")  # the engine's process for these resources, and before the rest
+
 from pulumi_kops.lifecycle.api_ready import ApiReady
 from pulumi_kops.lifecycle.etcd_room import EtcdRoom
 from pulumi_kops.lifecycle.guard import ChangeGuard

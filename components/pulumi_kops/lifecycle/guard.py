@@ -1,6 +1,5 @@
 """Refuses, at preview, a stack that does not own the cluster and a change that would break it."""
 
-import functools
 import uuid
 from typing import Any
 
@@ -10,7 +9,7 @@ from semver import Version
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.step import Properties, readable_errors, show
-from pulumi_kops.ops.access.account import Account, explained
+from pulumi_kops.ops.access.account import Account, explained, signed_in_lately
 from pulumi_kops.ops.access.handle import AccountHandle
 from pulumi_kops.ops.guard import owner, places
 from pulumi_kops.ops.guard.living import Living
@@ -170,9 +169,4 @@ def _with_known_account(news: Properties, olds: Properties) -> Properties:
 
 
 def signed_in(account: Properties) -> Account:
-    return _account(AccountHandle(**account).model_dump_json())
-
-
-@functools.cache
-def _account(handle: str) -> Account:
-    return Account(AccountHandle.model_validate_json(handle))
+    return signed_in_lately(AccountHandle(**account))

@@ -6,7 +6,6 @@ from typing import Any
 import pulumi
 
 from pulumi_kops.ops.access.handle import AccountHandle, AwsAccess, ClusterHandle, Settings
-from pulumi_kops.references import awaited
 
 _GET_RESOURCE = "pulumi:pulumi:getResource"
 # Each setting, and whether it is a text
@@ -43,6 +42,8 @@ def cluster_handle(
 
 def access_now(parent: pulumi.Resource) -> AwsAccess | None:
     """For the program's own calls to AWS. None while one of the provider's settings is unknown."""
+    from pulumi_kops.references import awaited  # it brings the spec, which no provider needs
+
     if provider := parent.get_provider("aws:index:lookup"):
         # As an Output the whole answer is unknown while a new provider's id is.
         state = pulumi.runtime.invoke(_GET_RESOURCE, {"urn": provider.urn}).value["state"]

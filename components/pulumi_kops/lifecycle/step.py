@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pulumi import dynamic
 
 from pulumi_kops.errors import KopsError
-from pulumi_kops.ops.access.account import explained
+from pulumi_kops.ops.access.account import explained, signed_in_lately
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.handle import ClusterHandle
 
@@ -54,7 +54,9 @@ def is_asleep(inputs: Properties) -> bool:
 def connected(inputs: Properties) -> Iterator[Connection]:
     handle = ClusterHandle.model_validate(inputs["handle"])
     with readable_errors(handle.name):
-        yield Connection(handle, say=show)
+        cluster = Connection(handle, say=show)
+        cluster.sign_in = signed_in_lately
+        yield cluster
 
 
 @contextlib.contextmanager

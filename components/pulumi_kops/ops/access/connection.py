@@ -38,6 +38,7 @@ class Connection:
     clock: Callable[[], float] = time.monotonic
     acts_as: Caller | None = None
     """Who calls Kubernetes, if not an admin."""
+    sign_in: Callable[[ClusterHandle], Account] = Account
 
     @property
     def name(self) -> str:
@@ -49,7 +50,7 @@ class Connection:
 
     @cached_property
     def aws(self) -> Account:
-        return Account(self.handle)
+        return self.sign_in(self.handle)
 
     @cached_property
     def kubernetes(self) -> Kubernetes:
