@@ -35,7 +35,7 @@ case. The second lists the other keys, and the exceptional values of honoured on
 | no effect | warn | removes it |
 | retired, unsupported | refuse it | removes or rewrites it, as the table says |
 
-"A change" says what another value does to a living cluster. [changes.md](changes.md) has the safe
+"A change" says what another value does to a running cluster. [changes.md](changes.md) has the safe
 way for each that is refused or staged.
 
 | A change | Meaning |
