@@ -1,6 +1,7 @@
 """Each role from both sides: it may make its program's calls, and not on what is another's."""
 
 import json
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -213,6 +214,24 @@ def test_a_worker_cannot_touch_the_interfaces_of_other_roles(group):
     for resource in ("instance/i-1", "network-interface/eni-1"):
         assert may("nodes", on("ec2:DetachNetworkInterface", resource, machine("nodes")))
         assert not may("nodes", on("ec2:DetachNetworkInterface", resource, machine(group)))
+
+
+def from_machine(caller, name, made_for):
+    tags = OURS | {"node.k8s.amazonaws.com/instance_id": made_for}
+    [access] = on(f"ec2:{name}", "network-interface/eni-1", tags)
+    return [replace(access, context=access.context | {"aws:userid": [f"AROAEXAMPLE:{caller}"]})]
+
+
+@pytest.mark.parametrize("role", ["nodes", "apiservers"])
+def test_a_machine_changes_only_the_further_interfaces_that_were_made_for_it(role):
+    names = "AttachNetworkInterface DetachNetworkInterface ModifyNetworkInterfaceAttribute"
+    for name in f"{names} AssignPrivateIpAddresses UnassignPrivateIpAddresses CreateTags".split():
+        assert may(role, from_machine("i-1", name, made_for="i-1")), name
+        assert not may(role, from_machine("i-1", name, made_for="i-2")), name
+
+
+def test_a_worker_deletes_an_interface_that_another_machine_left_behind():
+    assert may("nodes", from_machine("i-1", "DeleteNetworkInterface", made_for="i-2"))
 
 
 def reading(key):

@@ -17,6 +17,7 @@ _REGISTRIES = {
     "aws-us-gov": "013241004608.dkr.ecr.us-gov-west-1.amazonaws.com",
 }
 _OUT_OF_REACH = {"Node": ("ControlPlane", "APIServer", "Bastion"), "APIServer": ("ControlPlane",)}
+_MACHINE_TAG = "aws:ResourceTag/node.k8s.amazonaws.com/instance_id"
 
 
 class AmazonVpcNetwork(ClusterController):
@@ -52,10 +53,30 @@ class AmazonVpcNetwork(ClusterController):
     def machine_permissions(self, scope: Scope, role: str) -> Iterator[Statement]:
         yield PULL_IMAGES
         yield from interfaces(scope)
-        # The interfaces that it makes have no role's tag to allow by.
+        # These are denials, since the interfaces that it makes have no role's tag to allow by.
         for other in _OUT_OF_REACH.get(role, ()):
             theirs = {"StringEquals": role_tag(other)}
             yield deny("ec2", f"{INTERFACE_CHANGES} CreateTags", condition=theirs)
+        if role in _OUT_OF_REACH:
+            yield _kept_from_other_machines_interfaces(scope)
         if role == "Node":
             joining = "CreateNetworkInterface ModifyNetworkInterfaceAttribute"
             yield from kept_from_etcds_groups(scope, joining)
+
+
+def _kept_from_other_machines_interfaces(scope: Scope) -> Statement:
+    """The plugin tags each interface with its machine's id, and a machine's user id ends in that.
+
+    Deleting stays allowed, since every machine clears away what ended ones have left behind.
+    """
+    changes = [each for each in INTERFACE_CHANGES.split() if each != "DeleteNetworkInterface"]
+    of_another = {
+        "Null": {_MACHINE_TAG: "false"},
+        "StringNotLike": {"aws:userid": f"*:${{{_MACHINE_TAG}}}"},
+    }
+    return deny(
+        "ec2",
+        " ".join([*changes, "CreateTags"]),
+        resources=scope.any_ec2("network-interface"),
+        condition=of_another,
+    )
