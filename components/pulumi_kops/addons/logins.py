@@ -12,7 +12,7 @@ _REGISTRY = "public.ecr.aws"
 
 
 def login_warnings(addons: Sequence[Addon]) -> Iterator[str]:
-    """The provider falls back on Docker's logins whatever it is told, and its error is bare."""
+    """The provider always uses a stored login, and does not say so when that has expired."""
     charts = (release.chart.name for addon in addons for release in addon.releases)
     if not any(chart.startswith(f"oci://{_REGISTRY}/") for chart in charts):
         return

@@ -25,7 +25,7 @@ def diagram(
     """Draw a cluster as an SVG picture."""
     from pulumi_kops.diagram import draw
 
-    # Any other is a format that this is not, or a spec that would be overwritten.
+    # Another suffix means that the user expects another format, or named the spec by mistake.
     if output and output.suffix.lower() not in (".svg", ""):
         raise typer.BadParameter("the picture is SVG; name a .svg file", param_hint="--output")
     spec, _ = plannable(paths, overlays, plugins, plugin_settings)

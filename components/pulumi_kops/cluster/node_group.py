@@ -5,7 +5,6 @@ from typing import Any, NotRequired, TypedDict, cast
 import pulumi
 
 from pulumi_kops import layout, lifecycle, node
-from pulumi_kops.aws import lookups
 from pulumi_kops.aws.instance_group import InstanceGroup
 from pulumi_kops.aws.interruption import wait_for_drain
 from pulumi_kops.aws.store import put_object
@@ -16,6 +15,7 @@ from pulumi_kops.cluster.offer import Offer, read_offer, refuse_other_region, th
 from pulumi_kops.cluster.quiet import quiet
 from pulumi_kops.cluster.settings import stated_settings
 from pulumi_kops.cluster.sleep import without_machines
+from pulumi_kops.cluster.tagging import shared_tags, tagging_inputs
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.node_groups import NodeGroupGuard, NodeGroupRoll
@@ -184,13 +184,8 @@ class NodeGroup(Component):
         )
 
     def _tag_what_runs(self, handle: pulumi.Output[dict[str, Any]], after: pulumi.Resource) -> None:
-        name, shared = self._group.name, self._spec.cluster.spec.cloud_labels
-        tags = {**lookups.default_tags(self), **shared, **self._group.spec.cloud_labels}
-        inputs = {
-            "handle": handle,
-            "labels": {"groups": {name: tags}, "controllers": None},
-            "template_versions": {name: self.instance_group.launch_template_version},
-        }
+        shared, machines = shared_tags(self, self._spec), {self._group.name: self.instance_group}
+        inputs = tagging_inputs(handle, shared, [self._group], machines)
         options = child_of(self, depends_on=[after])
         lifecycle.RunningTags(f"{self._prefix}-running-tags", inputs, options)
 

@@ -62,7 +62,7 @@ class NodePool(Component):
         self.register_outputs({})
 
     def _held(self, name: str, args: InstanceGroupArgs) -> pulumi.Output[Mapping[str, Any]]:
-        """Unlike a roll, Karpenter would replace every machine for a new agent or a new tag."""
+        """Holds back a new agent or tag, for which Karpenter would replace every machine."""
         title = group_name(args["cluster_name"], args["group_name"], "Node")
         tags = {**lookups.default_tags(self), **group_tags(args, title), **args["machine_tags"]}
         user_data: pulumi.Output[Any] = pulumi.Output.from_input(args["user_data"])

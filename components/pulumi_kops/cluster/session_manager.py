@@ -23,7 +23,7 @@ def with_session_manager(spec: Spec, wanted: bool) -> Spec:
     """As `additionalPolicies`, so that the statements count against IAM's limit."""
     if not isinstance(wanted, bool):
         raise KopsError(f"'session_manager' must be true or false, not {wanted!r}")
-    if not (wanted and isinstance(spec, Spec)):  # which is refused next
+    if not (wanted and isinstance(spec, Spec)):  # `Cluster` refuses a wrong `spec` later
         return spec
     groups, policies = spec.instance_groups, dict(spec.cluster.spec.additional_policies)
     if foreign := [group.name for group in groups if group.spec.iam.profile]:

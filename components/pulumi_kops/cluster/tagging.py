@@ -10,6 +10,7 @@ from pulumi_kops.aws import lookups
 from pulumi_kops.aws.instance_group import InstanceGroup
 from pulumi_kops.cluster.context import Context
 from pulumi_kops.spec import InstanceGroup as GroupDocument
+from pulumi_kops.spec import Spec
 
 
 def tag_what_runs(
@@ -21,14 +22,27 @@ def tag_what_runs(
     after: pulumi.Resource,
 ) -> None:
     """`after` is the last roll: by then nothing launches or makes things with the old tags."""
-    shared = {**lookups.default_tags(context.parent), **context.settings.cloud_labels}
-    labels = {
-        "groups": {each.name: {**shared, **each.spec.cloud_labels} for each in documents},
-        "controllers": shared,
+    shared = shared_tags(context.parent, context.spec)
+    inputs = tagging_inputs(handle, shared, documents, groups, controllers=shared)
+    lifecycle.RunningTags(context.name("running-tags"), inputs, context.child(depends_on=[after]))
+
+
+def shared_tags(parent: pulumi.Resource, spec: Spec) -> dict[str, str]:
+    return {**lookups.default_tags(parent), **spec.cluster.spec.cloud_labels}
+
+
+def tagging_inputs(
+    handle: pulumi.Output[dict[str, Any]],
+    shared: Mapping[str, str],
+    documents: Iterable[GroupDocument],
+    groups: Mapping[str, InstanceGroup],
+    *,
+    controllers: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """For `RunningTags`. Without `controllers`, what those have made is left alone."""
+    of_groups = {each.name: {**shared, **each.spec.cloud_labels} for each in documents}
+    return {
+        "handle": handle,
+        "labels": {"groups": of_groups, "controllers": controllers},
+        "template_versions": {name: each.launch_template_version for name, each in groups.items()},
     }
-    versions = {name: group.launch_template_version for name, group in groups.items()}
-    lifecycle.RunningTags(
-        context.name("running-tags"),
-        {"handle": handle, "labels": labels, "template_versions": versions},
-        context.child(depends_on=[after]),
-    )

@@ -11,6 +11,7 @@ from pulumi_kops.ops.access.account import ignoring, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.errors import ApiError
 from pulumi_kops.ops.health.node_pools import node_classes
+from pulumi_kops.ops.health.templates import launched_by, origin_of
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import ObjectVersionTypeDef, TaggingTypeDef
@@ -46,7 +47,7 @@ def expire_unused_versions(cluster: Connection) -> None:
 
 
 def encrypt_old_secrets(cluster: Connection, key_arn: str) -> None:
-    """Takes away what a release without the KMS key has left readable."""
+    """Encrypts with the KMS key what was stored before the bucket had that key."""
     for each in _versions(cluster, layout.KEYS_KEY):
         if not each["IsLatest"]:  # keys that were once replaced may be all that opens a backup
             _encrypt(cluster, key_arn, each, f"{layout.SECRETS_PREFIX}earlier/{each['VersionId']}")
@@ -100,23 +101,18 @@ def _user_data_in_use(cluster: Connection) -> Iterator[str]:
     """Of what each group launches, and of each machine, even a stopped or detached one."""
     aws, launched = cluster.aws, set()
     for group in inventory.autoscaling_groups(aws, cluster.name):
-        mixed = group.get("MixedInstancesPolicy", {}).get("LaunchTemplate", {})
-        if template := group.get("LaunchTemplate") or mixed.get("LaunchTemplateSpecification"):
-            id_ = template["LaunchTemplateId"]
-            launched |= {(id_, template.get("Version", "$Default")), (id_, "$Latest")}
+        if template := launched_by(group):
+            launched |= {template, (template[0], "$Latest")}
     seen = set()
     for id_, version in sorted(launched):
         found = aws.ec2.describe_launch_template_versions(LaunchTemplateId=id_, Versions=[version])
         for each in found["LaunchTemplateVersions"]:
             seen.add((id_, str(each["VersionNumber"])))
             yield each["LaunchTemplateData"].get("UserData", "")
-    # Machines are asked themselves, since their template may be gone; one speaks for its like.
+    # A machine's template may be gone, so one machine of each version is asked itself.
     for instance in inventory.instances(aws, cluster.name):
-        tags, own = tags_of(instance), instance["InstanceId"]
-        origin = (
-            tags.get("aws:ec2launchtemplate:id", own),
-            tags.get("aws:ec2launchtemplate:version", own),
-        )
+        own = instance["InstanceId"]
+        origin = origin_of(tags_of(instance), own)
         if origin not in seen:
             answer = aws.ec2.describe_instance_attribute(InstanceId=own, Attribute="userData")
             if user_data := answer.get("UserData", {}).get("Value"):

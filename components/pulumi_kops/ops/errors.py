@@ -1,5 +1,8 @@
 """What can go wrong while acting on a living cluster."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pulumi_kops.errors import KopsError
 
 
@@ -17,3 +20,13 @@ class ApiError(OperationError):
 
 class WaitError(OperationError):
     """What was waited for did not happen in time."""
+
+
+@contextmanager
+def ignoring_status(*statuses: int) -> Iterator[None]:
+    """Leaves the block if the Kubernetes API answers with one of these."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise

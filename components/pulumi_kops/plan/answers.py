@@ -14,6 +14,7 @@ from pulumi_kops.spec.images import ImageId, ImageParameter, image_architecture,
 
 Properties = dict[str, Any]
 
+ACCOUNT_ID = "000000000000"
 _IPV6_BLOCK = "2001:db8::/56"  # reserved for documentation
 _PUBLIC_KEY = (
     rsa.RSAPublicNumbers(65537, 2**2047 + 1)
@@ -73,7 +74,7 @@ class Account:
         function = token.rpartition(":")[2]
         answers: dict[str, Callable[[], Properties]] = {
             "getAmi": lambda: self._image(question["filters"][0]["values"][0]),
-            "getCallerIdentity": lambda: {"accountId": "000000000000"},
+            "getCallerIdentity": lambda: {"accountId": ACCOUNT_ID},
             "getDefaultTags": dict,
             "getElasticIp": lambda: {"id": f"<allocation of {question['publicIp']}>"},
             "getInstance": lambda: {
@@ -81,8 +82,9 @@ class Account:
             },
             "getInstanceProfile": lambda: {"roleName": f"<role of {question['name']}>"},
             # Only EC2 knows machine types, so these get no answer and nothing is concluded.
-            **dict.fromkeys(("getInstanceType", "getInstanceTypeOfferings"), dict),
-            "getInstanceTypes": dict,
+            **dict.fromkeys(
+                ("getInstanceType", "getInstanceTypeOfferings", "getInstanceTypes"), dict
+            ),
             "getInstances": dict,  # a plan is of a new cluster
             "getInternetGateway": lambda: {"id": "<the VPC's internet gateway>"},
             "getObject": lambda: {"bodyBase64": base64.b64encode(NOT_FETCHED).decode()},

@@ -55,7 +55,7 @@ def record(
 
 
 class Recorder(mocks.MockMonitor):
-    """The SDK's own hides parents and dependencies, and is slow: it decodes every request."""
+    """Replaces the SDK's mock monitor, which hides parents and dependencies and is slow."""
 
     def __init__(
         self,

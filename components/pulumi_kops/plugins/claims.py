@@ -23,5 +23,5 @@ class Claims:
 
 
 def comparable(text: Text, place: SourceLocation) -> Any:
-    """Stand-ins are all alike, and each plugin has key pairs of its own."""
+    """Texts that read facts never equal another plugin's, since each has its own key pairs."""
     return text.outline, text.needs, place.title if text.needs else ""

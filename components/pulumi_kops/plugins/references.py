@@ -90,7 +90,7 @@ class References:
         return {key: self.resolved(item) for key, item in value.items()}
 
     def resource(self, resource: dict[str, Any]) -> dict[str, Any]:
-        """What it depends on outside the stack, the whole stack waits for."""
+        """A `DependsOn` outside the stack becomes a parameter, so the whole stack waits for it."""
         rest = {key: self.resolved(item) for key, item in resource.items() if key != "DependsOn"}
         needed = resource.get("DependsOn", [])
         names = map(str, needed if isinstance(needed, list) else [needed])

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import ip_network
 from typing import Any
 
 from pulumi_kops.policy.resources import UNKNOWN, Resource, Stack, is_on
+from pulumi_kops.spec.addresses import Network
 
 SECURITY_GROUP = "aws:ec2:SecurityGroup"
 _INLINE = (SECURITY_GROUP, "aws:ec2:DefaultSecurityGroup")
@@ -16,8 +17,6 @@ _PRIVATE = [
 ]
 # Two halves are the whole internet too, so anything wider than one organisation counts.
 _WORLD_PREFIX = {4: 8, 6: 16}
-
-Network = IPv4Network | IPv6Network
 
 
 @dataclass(frozen=True)

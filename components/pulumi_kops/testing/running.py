@@ -14,12 +14,12 @@ from google.protobuf.json_format import MessageToDict, ParseDict
 from pulumi.runtime.proto import resource_pb2
 
 from pulumi_kops.errors import KopsError
-from pulumi_kops.plan.answers import Account, Properties
+from pulumi_kops.plan.answers import ACCOUNT_ID, Account, Properties
 from pulumi_kops.plan.recorder import Recorder
 from pulumi_kops.spec.regions import dns_suffix_of, partition_of
 from pulumi_kops.testing.declared import Declared
 from pulumi_kops.testing.project import Project, qualified
-from pulumi_kops.testing.samples import ACCOUNT_ID, sample_outputs
+from pulumi_kops.testing.samples import sample_outputs
 
 Answer = Properties | Callable[[Properties], Properties]
 
@@ -141,7 +141,7 @@ class _Cloud(Recorder):
         if function == "getDefaultTags":
             stated = self._setting(request, "defaultTags") or {}
             return dict(json.loads(stated) if isinstance(stated, str) else stated)
-        # Of our own questions, and those like them. Anything else would get a misleading answer.
+        # Only lookups shaped like our own get a stock answer, which would mislead for others.
         is_like_ours = function not in _ASKED_BY or _ASKED_BY[function] in question
         with contextlib.suppress(KeyError):
             if request.tok.startswith(("aws:", "tls:")) and is_like_ours:

@@ -8,10 +8,8 @@ import uuid
 import pulumi
 from pydantic.alias_generators import to_camel
 
-from pulumi_kops.plan.answers import Properties, computed_outputs
+from pulumi_kops.plan.answers import ACCOUNT_ID, Properties, computed_outputs
 from pulumi_kops.spec.regions import partition_of
-
-ACCOUNT_ID = "000000000000"
 
 _ID_PREFIXES = {
     "ec2:Ami": "ami-",

@@ -44,7 +44,7 @@ class CloudController(ClusterController):
     name = account = "aws-cloud-controller-manager"
 
     def is_installed(self) -> bool:
-        return False  # but by `CloudControllerManager`, from `component_args`
+        return False  # `CloudControllerManager` installs it, with `component_args`
 
     def permissions(self, scope: Scope) -> Iterator[Statement]:
         yield allow("autoscaling", "DescribeAutoScalingGroups DescribeTags")

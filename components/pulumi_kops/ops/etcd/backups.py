@@ -12,6 +12,7 @@ from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.health import reports
+from pulumi_kops.ops.health.agents import complaints
 from pulumi_kops.ops.health.survey import Surveyor
 
 DAMAGED = "is damaged: its checksum does not match"
@@ -47,11 +48,11 @@ class Shelf:
     def __init__(self, cluster: Connection, etcd: str) -> None:
         self._cluster, self._origin = cluster, protocol.origin(cluster.name, etcd)
         self.named: list[Backup] = []
-        """All that has a snapshot's name."""
+        """Every file that is named like a snapshot."""
         self.sound: list[Backup] = []
         """Those that the listing shows nothing wrong with, oldest first."""
         self.passed_over: list[str] = []
-        """A sentence on each file that does not count, as far as that has come to light."""
+        """Why each unusable file is unusable. `newest` and `nearest` add what they find."""
         store = cluster.settings.etcd[etcd].backup_store
         bucket, prefix = protocol.backup_folder(cluster.handle.bucket, etcd, store)
         pages = cluster.aws.s3.get_paginator("list_objects_v2")
@@ -68,7 +69,7 @@ class Shelf:
         self.sound.sort(key=lambda backup: backup.snapshot)
 
     def newest(self, *, thorough: bool = False) -> Backup | None:
-        """One that an agent has vouched for is read through only to be `thorough`."""
+        """With `thorough`, it also verifies the checksum of a file that an agent has uploaded."""
         return self._first_good(reversed(self.sound), thorough)
 
     def nearest(self, when: float) -> Backup | None:
@@ -122,12 +123,3 @@ def take(cluster: Connection, purpose: str) -> list[Backup]:
     timeout = min(cluster.settings.health_timeout, protocol.BACKUP_REQUEST_SECONDS)
     wait_until_none(cluster, "the backup", obstacles, timeout)
     return [taken[etcd] for etcd in cluster.settings.etcd]
-
-
-def complaints(surveyor: Surveyor) -> list[str]:
-    """What the control planes say that they are stuck on."""
-    return [
-        f"{machine}, step {step}: {text}"
-        for machine in surveyor.look(kubernetes=False).machines("ControlPlane")
-        for step, text in (machine.report.says.problems.items() if machine.report else ())
-    ]

@@ -8,28 +8,22 @@ from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.etcd.backups import complaints
 from pulumi_kops.ops.health import reports
-from pulumi_kops.ops.health.survey import Machine, Survey, Surveyor
+from pulumi_kops.ops.health.agents import complaints, forced_roll, unable_to
+from pulumi_kops.ops.health.survey import Surveyor
 from pulumi_kops.ops.sleep.journal import refuse_while_asleep
 
 RUNBOOK = "docs/runbooks/full-etcd.md"
-
-
-def with_old_agent(survey: Survey) -> list[Machine]:
-    planes = survey.machines("ControlPlane")
-    return [m for m in planes if m.report and protocol.DEFRAG not in m.report.says.abilities]
 
 
 def defragment(cluster: Connection) -> dict[str, Defragged]:
     """Each etcd cluster's answer."""
     refuse_while_asleep(cluster)
     surveyor = Surveyor(cluster)
-    if old := with_old_agent(surveyor.look(kubernetes=False)):
-        options = " ".join(f"--group {machine.group}" for machine in old)
+    if old := unable_to(surveyor.look(kubernetes=False), protocol.DEFRAG):
         raise OperationError(
             f"{old[0]} has an agent that cannot defragment. Fix: run `pulumi up`, then "
-            f"`pulumi-kops roll --force {options}`. If etcd is full already, see {RUNBOOK}."
+            f"{forced_roll(old)}. If etcd is full already, see {RUNBOOK}."
         )
     request = DefragRequest(secrets.token_hex(8))
     answers: dict[str, Defragged] = {}
@@ -48,7 +42,7 @@ def defragment(cluster: Connection) -> dict[str, Defragged]:
         reports.wake(cluster)
         wait_until_none(cluster, "defragmenting", obstacles, cluster.settings.health_timeout)
     finally:
-        # Left lying, it would stall a member when nobody expects it.
+        # A request that stayed in the bucket would later stall a member unexpectedly.
         reports.send(cluster, DEFRAG_KEY, DefragRequest(""))
     reports.wake(cluster)
     return {etcd: answers[etcd] for etcd in cluster.settings.etcd}

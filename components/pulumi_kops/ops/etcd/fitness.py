@@ -57,7 +57,7 @@ def flag(config: NodeConfig, component: str, name: str) -> str | None:
 
 
 def check_versions(source: str, snapshot: Snapshot, config: NodeConfig) -> None:
-    """An API server reads what the minor before it has stored, and is promised no more."""
+    """An API server is only sure to read data of its own minor, or of the one before."""
     taken, running = snapshot.kubernetes_version, config.kubernetes_version
     if _minor(taken) > _minor(running):
         flaw = f"is from a newer Kubernetes, {taken}, than the cluster's {running}"
@@ -146,4 +146,5 @@ def _encryption(cluster: Connection, config: NodeConfig) -> Any:
 
 
 def _minor(version: str) -> int:
+    """Not `parse_version`, since a snapshot's name may hold any text as its patch number."""
     return int(version.split(".")[1])

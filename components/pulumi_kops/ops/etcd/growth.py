@@ -1,12 +1,12 @@
-"""Sees that etcd gets the room of volumes that have grown. The agents do the work unasked."""
+"""Waits until the agents have grown the file systems of enlarged etcd volumes."""
 
 from collections.abc import Mapping
 
+from pulumi_kops.agent import protocol
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import WaitError
-from pulumi_kops.ops.etcd.backups import complaints
-from pulumi_kops.ops.etcd.defrag import with_old_agent
+from pulumi_kops.ops.health.agents import complaints, forced_roll, unable_to
 from pulumi_kops.ops.health.survey import Surveyor
 
 Sizes = Mapping[str, Mapping[str, float]]
@@ -26,11 +26,12 @@ def await_room(cluster: Connection, old: Sizes, new: Sizes) -> None:
         return
     surveyor = Surveyor(cluster)
     groups = {cluster.settings.etcd[etcd].members[member] for etcd, member in grown}
-    for machine in with_old_agent(surveyor.look(kubernetes=False)):
+    # The agents that can defragment are also those that can grow a file system.
+    for machine in unable_to(surveyor.look(kubernetes=False), protocol.DEFRAG):
         if machine.group in groups:
             cluster.say(
                 f"{machine} has an agent that cannot use a grown volume. "
-                f"Fix: run `pulumi-kops roll --force --group {machine.group}`."
+                f"Fix: run {forced_roll([machine])}."
             )
 
     def obstacles() -> list[str]:

@@ -16,7 +16,7 @@ def snapshots_saved(etcd: str) -> str:
 
 
 def begin(cluster: Connection, names: Sequence[str]) -> None:
-    """Gives each a first point. To a new alarm, a metric with no past is one that has stopped."""
+    """Writes a first data point for each, or else a new alarm would fire on the missing data."""
     cluster.aws.cloudwatch.put_metric_data(
         Namespace=namespace(cluster.name),
         MetricData=[{"MetricName": name, "Value": 0} for name in names],

@@ -5,22 +5,18 @@ replaced. That costs no pod: the snapshot knows none of theirs.
 """
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import islice
-from typing import TYPE_CHECKING
 
-from pulumi_kops import layout
 from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.etcd.fitness import flag
+from pulumi_kops.ops.health import logs
 from pulumi_kops.ops.health.survey import Machine, Survey, Surveyor
 from pulumi_kops.ops.health.wait import wait_for_servers
 from pulumi_kops.ops.roll import replacement
-
-if TYPE_CHECKING:
-    from mypy_boto3_logs.type_defs import GetLogEventsRequestTypeDef
 
 _LONGEST_WAITING_LOG = 50_000
 _LOG_IS_WHOLE_SECONDS = 7 * 86400
@@ -65,22 +61,8 @@ def replace_control_plane(cluster: Connection, surveyor: Surveyor, old: Machine)
 def _may_have_served(cluster: Connection, machine: Machine) -> bool:
     """One that has waited for etcd ever since its launch has no range yet."""
     age = time.time() - machine.instance["LaunchTime"].timestamp()
-    with ignoring("ResourceNotFoundException", "AccessDeniedException"):
-        lines = list(islice(_log(cluster, machine), _LONGEST_WAITING_LOG))
+    with ignoring("AccessDeniedException"):
+        lines = list(islice(logs.messages(cluster, machine.id), _LONGEST_WAITING_LOG))
         whole = 0 < len(lines) < _LONGEST_WAITING_LOG and age < _LOG_IS_WHOLE_SECONDS
         return not whole or any(line.startswith("START static-pods:") for line in lines)
     return True
-
-
-def _log(cluster: Connection, machine: Machine) -> Iterator[str]:
-    request: GetLogEventsRequestTypeDef = {
-        "logGroupName": layout.log_group(cluster.name),
-        "logStreamName": machine.id,
-        "startFromHead": True,
-    }
-    while True:
-        page = cluster.aws.logs.get_log_events(**request)
-        yield from (event["message"] for event in page["events"])
-        if page["nextForwardToken"] == request.get("nextToken"):
-            return
-        request["nextToken"] = page["nextForwardToken"]

@@ -15,9 +15,10 @@ from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.etcd import backups, fitness, newcomers, sources
+from pulumi_kops.ops.etcd import fitness, newcomers, sources
 from pulumi_kops.ops.etcd.backups import Shelf
 from pulumi_kops.ops.health import reports
+from pulumi_kops.ops.health.agents import complaints, forced_roll
 from pulumi_kops.ops.health.survey import Machine, Surveyor
 from pulumi_kops.ops.health.wait import wait_for_servers
 from pulumi_kops.ops.roll import replacement
@@ -99,8 +100,7 @@ def restore(cluster: Connection, plan: RestorePlan) -> None:
         after_restore(cluster)
     finally:
         if begun and planes:
-            options = " ".join(f"--group {machine.group}" for machine in planes)
-            cluster.say(f"to finish the restore, run `pulumi-kops roll --force {options}`")
+            cluster.say(f"to finish the restore, run {forced_roll(planes)}")
 
 
 def _await_founding(cluster: Connection, surveyor: Surveyor, request: RestoreRequest) -> None:
@@ -112,7 +112,7 @@ def _await_founding(cluster: Connection, surveyor: Surveyor, request: RestoreReq
             raise OperationError(f"the restore was refused, and nothing changed: {answer.reason}")
         if answer.state == "done":
             return []
-        return [f"the restore is {answer.state}", *backups.complaints(surveyor)]
+        return [f"the restore is {answer.state}", *complaints(surveyor)]
 
     wait_until_none(cluster, "the restore", obstacles, cluster.settings.health_timeout)
 
@@ -130,7 +130,7 @@ def _await_members(cluster: Connection, surveyor: Surveyor, request: RestoreRequ
 
 
 def _withdraw_unless_accepted(cluster: Connection, request: RestoreRequest) -> bool:
-    """Whether it is accepted. Left lying, it would be carried out when nobody expects it."""
+    """Returns whether it was accepted. If not withdrawn, it could be carried out much later."""
     stored, etag = _read(cluster)
     if stored == request:
         with ignoring("PreconditionFailed", "ConditionalRequestConflict"):

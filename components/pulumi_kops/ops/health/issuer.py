@@ -7,8 +7,7 @@ from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import OperationError
-
-_PODS = "/api/v1/namespaces/kube-system/pods"
+from pulumi_kops.ops.health.survey import SYSTEM_PODS
 
 
 def wait_for_issuer(cluster: Connection, issuer: str) -> None:
@@ -18,7 +17,7 @@ def wait_for_issuer(cluster: Connection, issuer: str) -> None:
     def obstacles() -> list[str]:
         instances = inventory.instances(cluster.aws, cluster.name)
         servers = {each["InstanceId"] for each in instances if roles & tags_of(each).keys()}
-        pods = cluster.kubernetes.each(_PODS, labelSelector="component=kube-apiserver")
+        pods = cluster.kubernetes.each(SYSTEM_PODS, labelSelector="component=kube-apiserver")
         found = {node: each for node, each in sorted(running(pods).items()) if node in servers}
         if stale := [node for node, each in found.items() if issuer not in each.issuers]:
             raise OperationError(

@@ -35,6 +35,12 @@ def last_events(cluster: Connection, machine: str, most: int) -> list["OutputLog
     return events
 
 
+def messages(cluster: Connection, machine: str) -> Iterator[str]:
+    """The whole log, from its start."""
+    events = _further(cluster, _request(cluster, machine, from_head=True))
+    return (event["message"] for event in events)
+
+
 def console(cluster: Connection, machine: str) -> list[str]:
     output = cluster.aws.ec2.get_console_output(InstanceId=machine).get("Output", "")
     return [_CONTROL.sub("", line) for line in output.splitlines()]
@@ -52,20 +58,22 @@ def read(cluster: Connection, machine: str, *, follow: bool = False) -> Iterator
             f"{machine!r} is no instance id. Fix: take one from `pulumi-kops status`."
         )
     request = _request(cluster, machine, from_head=True)
-    yield from _further(cluster, request)
+    yield from map(dated, _further(cluster, request))
     if "nextToken" not in request:
         yield from _in_place_of_a_log(cluster, machine, follow)
     while follow:
         cluster.sleep(_POLL_SECONDS)
-        yield from _further(cluster, request)
+        yield from map(dated, _further(cluster, request))
 
 
-def _further(cluster: Connection, request: "GetLogEventsRequestTypeDef") -> Iterator[str]:
-    """Moves `request` on to the end. Only a token that comes back unchanged marks that."""
+def _further(
+    cluster: Connection, request: "GetLogEventsRequestTypeDef"
+) -> Iterator["OutputLogEventTypeDef"]:
+    """Reads to the end, where the token stops changing, and leaves that token in `request`."""
     with ignoring(_NO_STREAM):
         while True:
             page = cluster.aws.logs.get_log_events(**request)
-            yield from map(dated, page["events"])
+            yield from page["events"]
             if page["nextForwardToken"] == request.get("nextToken"):
                 return
             request["nextToken"] = page["nextForwardToken"]

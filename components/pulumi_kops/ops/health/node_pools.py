@@ -1,13 +1,14 @@
 """What Karpenter's objects say of the groups that it launches."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from pulumi_kops import layout
 from pulumi_kops.ops.access.kubernetes import Kubernetes
-from pulumi_kops.ops.errors import ApiError
+from pulumi_kops.ops.errors import ignoring_status
+from pulumi_kops.ops.health.kubernetes_status import condition, holds
 from pulumi_kops.ops.health.templates import Template
 
 NODE_CLASSES = "/apis/karpenter.k8s.aws/v1/ec2nodeclasses"
@@ -35,13 +36,13 @@ class NodePool:
     @property
     def obstacle(self) -> str | None:
         """Why Karpenter launches nothing from it. The node class gives the more exact reason."""
-        said = (_condition(each, "Ready") for each in (self.node_class, self.described))
+        said = (condition(each, "Ready") for each in (self.node_class, self.described))
         return next((each.get("message") for each in said if each.get("status") == "False"), None)
 
     @property
     def promised(self) -> int:
         """How many machines Karpenter has undertaken to keep, whether or not pods need them."""
-        accepted = _condition(self.described, "Ready").get("status") == "True"
+        accepted = holds(self.described, "Ready")
         return int(self.described["spec"].get("replicas", 0)) if accepted else 0
 
     @property
@@ -66,34 +67,27 @@ class NodePool:
 
 def node_pools(api: Kubernetes) -> dict[str, NodePool] | None:
     """By name. None if the caller may not read them."""
-    try:
+    with ignoring_status(403):
         classes = {each["metadata"]["name"]: each for each in node_classes(api)}
-        pools = list(api.each(NODE_POOLS)) if classes else []
-        claims = list(api.each(NODE_CLAIMS)) if pools else []
-    except ApiError as error:
-        if error.status == 403:
-            return None
-        raise
-    drifted: dict[str, dict[str, str]] = defaultdict(dict)
-    for claim in claims:
-        if (drift := _condition(claim, "Drifted")).get("status") == "True":
-            pool = claim["metadata"].get("labels", {}).get(layout.NODE_POOL_TAG, "")
-            machine = claim["status"].get("providerID", "").rpartition("/")[2]
-            drifted[pool][machine] = drift["reason"]
-    named = {pool["metadata"]["name"]: pool for pool in pools}
-    return {n: NodePool(named[n], classes[n], drifted[n]) for n in named.keys() & classes}
+        pools = {each["metadata"]["name"]: each for each in api.each(NODE_POOLS)} if classes else {}
+        drifted = _drifted(api.each(NODE_CLAIMS) if pools else ())
+        return {n: NodePool(pools[n], classes[n], drifted[n]) for n in pools.keys() & classes}
+    return None
 
 
 def node_classes(api: Kubernetes) -> list[Any]:
     """There are none while the control plane rolls in the update that installs Karpenter."""
-    try:
+    with ignoring_status(404):
         return list(api.each(NODE_CLASSES))
-    except ApiError as error:
-        if error.status == 404:
-            return []
-        raise
+    return []
 
 
-def _condition(holder: Any, kind: str) -> Any:
-    conditions = holder.get("status", {}).get("conditions", [])
-    return next((each for each in conditions if each["type"] == kind), {})
+def _drifted(claims: Iterable[Any]) -> defaultdict[str, dict[str, str]]:
+    """The reason for each drifted machine, by pool and instance id."""
+    drifted: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for claim in claims:
+        if holds(claim, "Drifted"):
+            pool = claim["metadata"].get("labels", {}).get(layout.NODE_POOL_TAG, "")
+            machine = claim["status"].get("providerID", "").rpartition("/")[2]
+            drifted[pool][machine] = condition(claim, "Drifted")["reason"]
+    return drifted

@@ -6,8 +6,8 @@ from pulumi_kops.agent import protocol
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.etcd.backups import complaints
 from pulumi_kops.ops.health import reports
+from pulumi_kops.ops.health.agents import complaints, forced_roll, unable_to
 from pulumi_kops.ops.health.survey import Surveyor
 
 _DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
@@ -15,14 +15,10 @@ _DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets"
 
 def wait_for_objects(cluster: Connection, digest: str) -> None:
     surveyor = Surveyor(cluster)
-    planes = surveyor.look(kubernetes=False).machines("ControlPlane")
-    if old := [m for m in planes if m.report and protocol.OBJECTS not in m.report.says.abilities]:
+    if old := unable_to(surveyor.look(kubernetes=False), protocol.OBJECTS):
         unable = f"{old[0]} has an old agent, which does not follow identityMappings"
         if any(machine.up_to_date for machine in old):
-            options = " ".join(f"--group {machine.group}" for machine in old)
-            raise OperationError(
-                f"{unable}. Fix: run `pulumi-kops roll --force {options}`, then `pulumi up` again."
-            )
+            raise OperationError(f"{unable}. Fix: run {forced_roll(old)}, then `pulumi up` again.")
         cluster.say(f"{unable}: a change to them takes effect after `pulumi-kops roll`")
         return
 

@@ -14,6 +14,7 @@ from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.handle import GroupPolicy
 from pulumi_kops.ops.errors import ApiError
+from pulumi_kops.ops.health.kubernetes_status import holds
 from pulumi_kops.ops.health.node_pools import NodePool, node_pools
 from pulumi_kops.ops.health.reports import Report, read_report
 from pulumi_kops.ops.health.templates import Template, Templates
@@ -22,8 +23,8 @@ SERVER_ROLES = ("ControlPlane", "APIServer")
 NEEDS_UPDATE = "kops.k8s.io/needs-update"  # on a Node, asks for its replacement
 
 Standing = Literal["starting", "in service", "standby", "detached", "outside"]
-"""In its Auto Scaling group. A roll took out the `detached`; the `outside` are warming, were taken
-out by hand, or were launched by something else."""
+"""A machine's place in its Auto Scaling group. A `detached` one was taken out by a roll. One that
+is `outside` waits in a warm pool, was taken out by hand, or was launched by something else."""
 
 _STANDINGS: dict[str, Standing] = {
     "Pending": "starting",
@@ -35,7 +36,7 @@ _STANDINGS: dict[str, Standing] = {
 }
 _ENDED = ["shutting-down", "terminated"]
 _UNLISTED_SECONDS = 300  # after which a machine that EC2 does not list is taken to be gone
-_SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
+SYSTEM_PODS = "/api/v1/namespaces/kube-system/pods"
 _CRITICAL = ("system-node-critical", "system-cluster-critical")
 _DAEMON_LABEL = "pod-template-generation"
 
@@ -60,7 +61,7 @@ class Machine:
 
     @property
     def spare(self) -> bool:
-        """Its group has its size without it."""
+        """Whether it runs on top of its group's size, so that nothing will replace it."""
         return self.standing in ("detached", "standby")
 
     @property
@@ -104,7 +105,7 @@ class Group:
     pool: NodePool | None = field(default=None, repr=False)
     """Karpenter's, if that launches it and the API has shown it."""
     lacks_pool: bool = False
-    """The API has said that there is none."""
+    """The API answered, and has no NodePool for this group."""
 
     @property
     def aws_name(self) -> str:
@@ -128,7 +129,7 @@ class Group:
         return all(each["ProcessName"] != "Launch" for each in suspended)
 
     def drift_of(self, instance: Any) -> str | None:
-        """How a machine differs from its group by its own tags, or by Karpenter's word."""
+        """Why the machine is out of date, going by its tags or by what Karpenter reports."""
         if not self.template:
             return None
         tags, wanted = tags_of(instance), self.template.tags
@@ -160,7 +161,7 @@ class Survey:
 
 
 class Surveyor:
-    """AWS's answers lag and leave things out, so it weighs each against what it has seen."""
+    """Takes surveys. It remembers earlier ones, because AWS's answers lag and omit machines."""
 
     def __init__(
         self, cluster: Connection, groups: Mapping[str, GroupPolicy] | None = None
@@ -218,7 +219,7 @@ class Surveyor:
         return Survey(groups, critical, api_error, list(nodes.values()), strays, unlisted, others)
 
     def _empty_groups(self, scaled: list[Any]) -> tuple[dict[str, Group], dict[str, Group]]:
-        """Ours and the others, from the Auto Scaling groups."""
+        """The groups that we answer for, and all others, each still without its machines."""
         described, others = {}, {}
         for group in scaled:
             tags = tags_of(group)
@@ -254,12 +255,12 @@ class Surveyor:
     def _pods(self, nodes: dict[str, Any], known: Collection[str] | None) -> Iterator[Any]:
         api = self._cluster.kubernetes
         if known is None:
-            yield from api.each(_SYSTEM_PODS)
+            yield from api.each(SYSTEM_PODS)
             return
-        yield from api.each(_SYSTEM_PODS, labelSelector=f"!{_DAEMON_LABEL}")
+        yield from api.each(SYSTEM_PODS, labelSelector=f"!{_DAEMON_LABEL}")
         for id_ in sorted(nodes.keys() - known):
             on_node = f"spec.nodeName={nodes[id_]['metadata']['name']}"
-            yield from api.each(_SYSTEM_PODS, labelSelector=_DAEMON_LABEL, fieldSelector=on_node)
+            yield from api.each(SYSTEM_PODS, labelSelector=_DAEMON_LABEL, fieldSelector=on_node)
 
     def _unlisted(self, listed: set[str]) -> dict[str, str]:
         now, missing = self._cluster.clock(), self._seen.keys() - listed - self.terminated
@@ -277,7 +278,7 @@ class Surveyor:
             standing = "detached"
         if node:
             self._needs_update[id_] = NEEDS_UPDATE in node["metadata"].get("annotations", {})
-        staleness = self._departure(instance, tags, group) if group else None
+        staleness = self._staleness(instance, tags, group) if group else None
         if not staleness and self._needs_update.get(id_):
             staleness = f"annotated {NEEDS_UPDATE}"
         if not staleness and standing == "detached":
@@ -287,7 +288,7 @@ class Surveyor:
         report = read_report(self._cluster, name, id_) if reports else None
         return Machine(id_, name, role, instance, node, standing, staleness, report)
 
-    def _departure(self, instance: Any, tags: Mapping[str, str], group: Group) -> str | None:
+    def _staleness(self, instance: Any, tags: Mapping[str, str], group: Group) -> str | None:
         """How a machine differs from what its group would launch now."""
         drift, wanted = group.drift_of(instance), group.template
         if drift or group.pool or not wanted:
@@ -303,13 +304,8 @@ class Surveyor:
         return None
 
 
-def condition(node: Any, kind: str) -> dict[str, str]:
-    conditions = node["status"].get("conditions", []) if node else []
-    return next((each for each in conditions if each["type"] == kind), {})
-
-
 def is_ready(node: Any) -> bool:
-    return condition(node, "Ready").get("status") == "True"
+    return holds(node, "Ready")
 
 
 def _role(tags: Mapping[str, str]) -> str:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from pulumi_kops.ops.access.handle import Settings
-from pulumi_kops.ops.health.survey import Group, Machine, Survey, condition
+from pulumi_kops.ops.health.kubernetes_status import condition, holds
+from pulumi_kops.ops.health.survey import Group, Machine, Survey
 
 Reason = Literal[
     "ApiUnreachable",
@@ -58,9 +59,9 @@ def symptoms_of(survey: Survey, settings: Settings) -> list[Symptom]:
 
 
 def etcd_members(survey: Survey, settings: Settings) -> list[MemberState]:
-    """A member is healthy if it has a machine, and every witness finds it so.
+    """A member is healthy if it has a machine, and every healthy member reports it as healthy.
 
-    A machine whose own member is unhealthy is no witness: it may be the one that is cut off.
+    An unhealthy member's view does not count, since it may be the one that is cut off.
     """
     said = [m.report.says for m in survey.machines("ControlPlane") if m.report and m.report.fresh]
     states = []
@@ -133,14 +134,12 @@ def _of_pods(survey: Survey) -> Iterator[Symptom]:
     hosts = {m.node["metadata"]["name"]: m for m in survey.machines() if m.node}
     for pod in survey.critical_pods:
         status, name = pod.get("status", {}), pod["metadata"]["name"]
-        conditions = {each["type"]: each for each in status.get("conditions", [])}
         # One that has ended or is leaving is its controller's to replace.
         over = status.get("phase") in ("Succeeded", "Failed")
-        ready = conditions.get("Ready", {}).get("status") == "True"
-        if ready or over or pod["metadata"].get("deletionTimestamp"):
+        if holds(pod, "Ready") or over or pod["metadata"].get("deletionTimestamp"):
             continue
         if not (node := pod["spec"].get("nodeName")):
-            why = conditions.get("PodScheduled", {}).get("message", "no node is chosen yet")
+            why = condition(pod, "PodScheduled").get("message", "no node is chosen yet")
             yield Symptom("PodUnscheduled", f"pod kube-system/{name} is not scheduled: {why}")
         elif node in hosts:
             message = f"runs pod kube-system/{name}, which is not ready ({_why_not(status)})"

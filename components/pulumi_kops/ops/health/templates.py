@@ -35,7 +35,7 @@ class Template:
 
     @cached_property
     def traits(self) -> dict[str, str]:
-        """All that it says, bar tags and the agent: every release would roll every machine."""
+        """Its settings, without tags and the agent, since a change of those rolls no machine."""
         said = {**self.data, "UserData": without_agent(self.data.get("UserData", ""))}
         said.pop("TagSpecifications", None)
         return {key: text for key, value in said.items() if (text := _canonical(value))}
@@ -56,10 +56,8 @@ class Templates:
         self._known = {key: each for key, each in self._known.items() if each and key[1].isdigit()}
 
     def of_group(self, described: Any) -> Template | None:
-        mixed = described.get("MixedInstancesPolicy")
-        used = mixed["LaunchTemplate"]["LaunchTemplateSpecification"] if mixed else None
-        used = used or described["LaunchTemplate"]
-        return self._get(used["LaunchTemplateId"], used.get("Version", "$Default"))
+        launched = launched_by(described)
+        return self._get(*launched) if launched else None
 
     def of_machine(self, tags: Mapping[str, str]) -> Template | None:
         """None once its template has been deleted."""
@@ -77,8 +75,20 @@ class Templates:
         return self._known[id_, version]
 
 
+def launched_by(group: Any) -> tuple[str, str] | None:
+    """The id and the version of an Auto Scaling group's launch template."""
+    mixed = (group.get("MixedInstancesPolicy") or {}).get("LaunchTemplate", {})
+    used = mixed.get("LaunchTemplateSpecification") or group.get("LaunchTemplate")
+    return (used["LaunchTemplateId"], used.get("Version", "$Default")) if used else None
+
+
+def origin_of(tags: Mapping[str, str], machine: str) -> tuple[str, str]:
+    """Equal for machines of one template version. One without a template equals no other."""
+    return tags.get(_ID_TAG, machine), tags.get(_VERSION_TAG, machine)
+
+
 def without_agent(encoded: str) -> str:
-    """What of user data, given in base64, is worth a new machine."""
+    """User data, given in base64, without the parts that change with every release."""
 
     def kept(file: re.Match[str]) -> str:
         if file[1] == paths.BOOT:

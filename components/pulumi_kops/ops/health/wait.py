@@ -73,7 +73,7 @@ class HealthWait:
         return self.latest
 
     def trust(self, unsettled: Collection[str] = ()) -> None:
-        """Stop asking for the DaemonSet pods of sound machines, bar these groups' new ones."""
+        """Stops fetching healthy machines' DaemonSet pods, except for new ones in `unsettled`."""
         survey, symptoms = self.latest
         sound = {m.id for m in survey.machines() if m.group not in unsettled}
         self._passed = (sound | (self._passed or set())) - {each.machine for each in symptoms}
@@ -103,7 +103,7 @@ def wait_for_servers(cluster: Connection, *, settle: bool = False) -> None:
 
 
 def of_servers(survey: Survey, symptoms: list[Symptom]) -> list[Symptom]:
-    """Of their API servers and etcd members. Their nodes may need add-ons that come later."""
+    """Only the symptoms of API servers and etcd. Their nodes may need add-ons that come later."""
     groups = {None, *groups_of(survey, SERVER_ROLES)}
     return [each for each in symptoms if each.group in groups and each.reason not in _NEED_ADD_ONS]
 
@@ -114,7 +114,7 @@ def within_reach(cluster: Connection, survey: Survey, symptoms: list[Symptom]) -
 
 
 def before_networking(survey: Survey, symptoms: list[Symptom]) -> list[Symptom]:
-    """While no node works, what makes them work may be yet to come: ask only that they join."""
+    """While no node is ready, the pod network may not be installed yet: only ask them to join."""
     unfit = {p.machine for p in symptoms if p.reason in ("MachineNotJoined", "NodeNotReady")}
     if any(machine.node and machine.id not in unfit for machine in survey.machines()):
         return symptoms

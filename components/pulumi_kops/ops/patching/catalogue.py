@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
+from pulumi_kops.ops.batching import batches
 from pulumi_kops.spec.image_builds import built_on, family_of
 
 if TYPE_CHECKING:
@@ -62,12 +63,11 @@ class Catalogue:
         self._named: dict[tuple[str, str], list[Build]] = {}
 
     def by_id(self, ids: Iterable[str]) -> dict[str, Build]:
-        """Without those that are gone, for which a call by `ImageIds` would fail as a whole."""
-        wanted = sorted(set(ids))
+        """Leaves out those that are gone. It uses a filter, as `ImageIds` would fail on them."""
         return {
             build.id: build
-            for start in range(0, len(wanted), _MOST_FILTER_VALUES)
-            for build in self._ask("image-id", wanted[start : start + _MOST_FILTER_VALUES])
+            for some in batches(sorted(set(ids)), _MOST_FILTER_VALUES)
+            for build in self._ask("image-id", some)
         }
 
     def named(self, owner: str, pattern: str) -> list[Build]:

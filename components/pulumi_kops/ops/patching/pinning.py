@@ -56,7 +56,7 @@ class Pins:
         if isinstance(image, ImageId):
             newest = self._successor(build)
             return Pin(newest.id, newest)
-        # A parameter that moves is its publisher's word on what to use, newest or not.
+        # An undated parameter already names what its publisher recommends, so that is pinned.
         if built_on(image.parameter):
             build = self._successor(build)
         # A name tells reviewers and `check` the age, and holds in other regions.
@@ -73,7 +73,7 @@ class Pins:
             later = (each for each in fitting if family_of(each.name) == family)
             since = built_on(image.name)
             fitting = own or [b for b in later if since and b.rank[0] > since and not b.withdrawn]
-        # As the preview chooses.
+        # The latest by creation date, as a preview would choose.
         if not (build := max(fitting, key=lambda each: each.created, default=None)):
             raise self._missing(reference)
         if not moves or family_of(build.name):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pulumi_kops.kube_objects import SYSTEM
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
 from pulumi_kops.ops.errors import ApiError
@@ -11,12 +12,10 @@ from pulumi_kops.ops.health.survey import Machine, Surveyor
 from pulumi_kops.ops.roll.drain import cordon, must_move
 from pulumi_kops.ops.sleep.groups import workers
 
-_SYSTEM = "kube-system"
-
 
 def empty_workers(cluster: Connection, confirm: Callable[[], None]) -> None:
     """Applications first, so that they can shut down while DNS and the volume driver still work."""
-    for goal, system in (("the applications' pods", False), (f"the pods of {_SYSTEM}", True)):
+    for goal, system in (("the applications' pods", False), (f"the pods of {SYSTEM}", True)):
         obstacles = _Stopping(cluster, confirm, system)
         # The second round finds what the first one missed.
         wait_until_none(
@@ -39,7 +38,7 @@ class _Stopping:
         cordon(self._cluster, hosts)
         pods = defaultdict(list)
         for pod in filter(must_move, self._cluster.kubernetes.each("/api/v1/pods")):
-            if self._system or pod["metadata"]["namespace"] != _SYSTEM:
+            if self._system or pod["metadata"]["namespace"] != SYSTEM:
                 pods[pod["spec"].get("nodeName")].append(pod["metadata"])
         return [line for host in hosts for line in self._stop(host, pods[host.node_name])]
 

@@ -7,6 +7,7 @@ from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import wait_until_none
+from pulumi_kops.ops.batching import batches
 from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.etcd import backups
 from pulumi_kops.ops.health.survey import Machine, Survey, Surveyor
@@ -54,7 +55,7 @@ def still_awake(cluster: Connection) -> list[Machine]:
 
 
 def _api_answers(cluster: Connection, survey: Survey, known: Journal) -> bool:
-    """Refuses to do without it while there are pods to stop, or a backup to take."""
+    """Raises if it does not, and there are still pods to stop or a backup to take."""
     planes = survey.machines("ControlPlane")
     trouble = Surveyor(cluster).look().api_error if planes else "it has no control plane"
     if trouble and (workers(survey) or (planes and not known.backup)):
@@ -95,9 +96,8 @@ def _end(
         alive = {each["InstanceId"] for each in inventory.instances(cluster.aws, cluster.name)}
         left = sorted(going & alive)
         # A group would keep those that are protected, detached or on standby.
-        for start in range(0, len(left), _TERMINATE_LIMIT):
+        for ids in batches(left, _TERMINATE_LIMIT):
             with ignoring("InvalidInstanceID.NotFound"):
-                ids = left[start : start + _TERMINATE_LIMIT]
                 cluster.aws.ec2.terminate_instances(InstanceIds=ids)
         return [f"{id_} is still running" for id_ in left]
 

@@ -22,7 +22,7 @@ class Scaled:
     role: str
     size: Size
     on_demand_base: int
-    """AWS wants its limit to be no lower. Alone, this starts no machine."""
+    """AWS refuses a MaxSize below this. It starts no machine by itself."""
 
     def held_at(self, desired: int) -> Size:
         return Size(0, max(desired, self.on_demand_base), desired)
@@ -57,7 +57,7 @@ def resize(cluster: Connection, group: Scaled, size: Size) -> None:
 
 
 def sleepers(survey: Survey) -> list[Machine]:
-    """Not those in a warm pool, nor those that nothing would start again, as if made by hand."""
+    """The machines to end: all but those in a warm pool and those that nothing would restart."""
     return [
         m
         for m in _every(survey)

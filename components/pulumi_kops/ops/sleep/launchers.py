@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import patiently
-from pulumi_kops.ops.errors import ApiError
+from pulumi_kops.ops.errors import ignoring_status
 
 _APPS = "/apis/apps/v1"
 _CHARTS_LABEL = "app.kubernetes.io/name=karpenter"  # so that one the user installed counts too
@@ -23,10 +23,7 @@ def running(cluster: Connection) -> dict[str, int]:
 def scale(cluster: Connection, replicas: Mapping[str, int]) -> None:
     def send() -> None:
         for path, count in replicas.items():
-            try:
+            with ignoring_status(404):
                 cluster.kubernetes.request("PATCH", f"{path}/scale", {"spec": {"replicas": count}})
-            except ApiError as error:
-                if error.status != 404:
-                    raise
 
     patiently(cluster, send)

@@ -25,11 +25,11 @@ def reason_to_wake(cluster: Connection, *, only_from_sleep: bool = False) -> str
 
 
 def start_servers(cluster: Connection, limits: Limits) -> Journal | None:
-    """And the bastions, which may be the way to the API. None if there is nothing to wake."""
+    """Also starts the bastions, which may be the way to the API. None if nothing sleeps."""
     known, groups = journal.read(cluster), scaled_groups(cluster)
     if not (known or _stopped_control_planes(groups)):
         return None
-    # Workers that were emptied alone may be meant to stay so, but not along with a control plane.
+    # If the control plane was scaled to nothing by hand, its empty worker groups wake with it.
     empty = {g.aws_name: g.size for g in groups if g.name and not g.size.desired}
     known = known or journal.amend(cluster, Journal(), sizes=empty)
     cluster.say(f"waking {cluster.name}")
@@ -48,7 +48,7 @@ def start_workers(cluster: Connection, limits: Limits, known: Journal) -> None:
 
 
 def finish(cluster: Connection, limits: Limits) -> bool:
-    """Gives every group the machines that it had. Whether there was anything to wake."""
+    """Gives every group the machines that it had. Returns whether anything slept."""
     if known := journal.read(cluster):
         launchers.scale(cluster, known.launchers)  # in a stack's first update, nothing else has
         _restore(cluster, known, limits, scaled_groups(cluster))

@@ -15,14 +15,17 @@ from pulumi_kops.ops.status.model import Condition
 _KEY = f"{layout.STATE_PREFIX}conditions.json"
 
 
+Fault = tuple[str, str]
+"""A reason and a message."""
+
+
 class Finding(NamedTuple):
     status: str
     reason: str
     message: str
 
 
-def finding(faults: Sequence[tuple[str, str]], otherwise: str) -> Finding:
-    """`faults` are reasons with their messages."""
+def finding(faults: Sequence[Fault], otherwise: str) -> Finding:
     if not faults:
         return Finding("True", "AsExpected", otherwise)
     more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""

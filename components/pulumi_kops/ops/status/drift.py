@@ -13,9 +13,7 @@ from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.token_keys import token_keys
-
-Fault = tuple[str, str]
-"""A reason and a message."""
+from pulumi_kops.ops.status.conditions import Fault
 
 _REFRESH = "Fix: run `pulumi up --refresh`."
 

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from pulumi_kops.agent import protocol
 from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.connection import Connection
-from pulumi_kops.ops.etcd import backups, defrag
+from pulumi_kops.ops.etcd import backups
+from pulumi_kops.ops.health.agents import forced_roll, unable_to
 from pulumi_kops.ops.health.survey import Survey
 from pulumi_kops.ops.health.symptoms import etcd_members
 from pulumi_kops.ops.status.conditions import Finding, finding
@@ -58,8 +59,8 @@ class EtcdStatus:
     def advice(self) -> list[str]:
         return [
             f"{machine} has an old agent, which neither reports etcd's size, defragments it nor "
-            f"uses a grown volume; `pulumi-kops roll --force --group {machine.group}` replaces it"
-            for machine in defrag.with_old_agent(self._survey)
+            f"uses a grown volume; {forced_roll([machine])} replaces it"
+            for machine in unable_to(self._survey, protocol.DEFRAG)
         ]
 
     def _described(self, etcd: str) -> EtcdClusterStatus:

@@ -90,7 +90,7 @@ def _working_strays(survey: Survey) -> list[Machine]:
 
 
 def _advice(settings: Settings, today: date) -> list[str]:
-    """The spec's channel may be a file that is not here, so its word was kept."""
+    """Uses the stored recommendation, since the spec's channel may be a file that is not here."""
     kept = [
         {"recommendedVersion": version} for version in [settings.recommended_version] if version
     ]

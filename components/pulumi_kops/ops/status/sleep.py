@@ -8,7 +8,7 @@ from pulumi_kops.ops.status.conditions import Finding
 
 
 def look(cluster: Connection) -> tuple[Survey, dict[str, Finding]]:
-    """If it sleeps, also the one condition that stands for all those about its machines."""
+    """A survey and, if the cluster sleeps, the condition that replaces those on its machines."""
     surveyor = Surveyor(cluster)
     if not cluster.settings.asleep or sleepers(survey := surveyor.look(kubernetes=False)):
         return surveyor.look(), {}

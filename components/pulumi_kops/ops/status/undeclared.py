@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 from botocore.exceptions import ClientError
 
 from pulumi_kops import layout
-from pulumi_kops.ops.access.account import ignoring, tags_of
+from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.declaration import OWN_KEY, Declaration, opening, traffic
+from pulumi_kops.ops.balancers import classic_balancers
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.status.conditions import Finding, finding
-from pulumi_kops.ops.status.drift import Fault
+from pulumi_kops.ops.status.conditions import Fault, Finding, finding
 
 if TYPE_CHECKING:
     from mypy_boto3_ec2.type_defs import SecurityGroupRuleTypeDef
@@ -129,17 +129,9 @@ class UndeclaredAccess:
     @cached_property
     def _groups_of_services(self) -> set[str]:
         """Those of classic load balancers. The cloud controller does not describe their rules."""
-        elb, groups = self._aws.elb, set[str]()
         ownership = layout.OWNERSHIP_TAG_PREFIX + self._cluster.name
-        for page in elb.get_paginator("describe_load_balancers").paginate(
-            PaginationConfig={"PageSize": 20}  # as many as `describe_tags` takes
-        ):
-            listed = {each["LoadBalancerName"]: each for each in page["LoadBalancerDescriptions"]}
-            if listed:
-                for each in elb.describe_tags(LoadBalancerNames=list(listed))["TagDescriptions"]:
-                    if ownership in tags_of(each):
-                        groups.update(listed[each["LoadBalancerName"]].get("SecurityGroups", []))
-        return groups
+        own = (each for each in classic_balancers(self._aws) if ownership in each.tags)
+        return {id_ for each in own for id_ in each.described.get("SecurityGroups", [])}
 
     @cached_property
     def _made_by_plugins(self) -> set[str]:

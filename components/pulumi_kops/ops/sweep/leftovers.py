@@ -4,23 +4,23 @@ import ipaddress
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from botocore.exceptions import ClientError
 
 from pulumi_kops import layout
 from pulumi_kops.ops.access import inventory
-from pulumi_kops.ops.access.account import ignoring, tags_of
+from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.handle import Stored
 from pulumi_kops.ops.access.waiting import wait_until_none
+from pulumi_kops.ops.balancers import Tagged, balancers, classic_balancers, target_groups
 from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.sweep.records import Zone, title
 
 # How the load balancer controller and the VPC CNI say that a cluster owns something
 _CONTROLLER_TAGS = ("elbv2.k8s.aws/cluster", "cluster.k8s.amazonaws.com/name")
 _STACK_TAG = "aws:cloudformation:stack-id"
-_TAG_BATCH = 20
 _PAGE = 100  # the most that route tables allow; without a size, EC2 does not page at all
 _LASTING_REFUSALS = ("AccessDenied", "UnauthorizedOperation", "OperationNotPermitted")
 
@@ -72,15 +72,10 @@ def sweep(cluster: Connection, scope: SweepScope) -> None:
 
 
 def _remove_all(cluster: Connection, goal: str, find: Callable[[], Iterator[Leftover]]) -> None:
-    """AWS lets go of a resource's dependents some time after it is deleted, so refusals pass."""
+    """Retries a refused removal: AWS takes a while to see that nothing uses a resource."""
     asked: set[str] = set()
 
     def obstacles() -> list[str]:
-        with ignoring("LoadBalancerNotFound", "TargetGroupNotFound"):
-            return attempt()
-        return ["something was deleted while it was being listed"]
-
-    def attempt() -> list[str]:
         refused = {}
         for leftover in [each for each in find() if each.title not in asked]:
             try:
@@ -100,12 +95,8 @@ def _remove_all(cluster: Connection, goal: str, find: Callable[[], Iterator[Left
 class _Finder:
     def __init__(self, cluster: Connection, scope: SweepScope) -> None:
         self._name, self._aws, self._scope = cluster.name, cluster.aws, scope
-        self._ec2, self._elbv2 = cluster.aws.ec2, cluster.aws.elbv2
+        self._ec2 = cluster.aws.ec2
         self._ownership = layout.OWNERSHIP_TAG_PREFIX + cluster.name
-        self._in_vpc: dict[str, Any] = {
-            "Filters": [{"Name": "vpc-id", "Values": [scope.vpc_id]}],
-            "PaginationConfig": {"PageSize": _PAGE},
-        }
 
     def machines(self) -> Iterator[Leftover]:
         """Those that a roll detached, or that a controller launched."""
@@ -119,46 +110,37 @@ class _Finder:
         pages = self._ec2.get_paginator("describe_launch_templates").paginate(
             Filters=[inventory.owned_by(self._name)], PaginationConfig={"PageSize": _PAGE}
         )
-        for each in _items(pages, "LaunchTemplates"):
+        for each in pages.build_full_result()["LaunchTemplates"]:
             if layout.NODE_POOL_TAG in tags_of(each):
                 id_ = each["LaunchTemplateId"]
                 remove = partial(self._ec2.delete_launch_template, LaunchTemplateId=id_)
                 yield Leftover(f"launch template {id_}", remove)
 
     def balancers(self) -> Iterator[Leftover]:
-        elb, elbv2, vpc = self._aws.elb, self._elbv2, self._scope.vpc_id
-        classic = _items(
-            elb.get_paginator("describe_load_balancers").paginate(), "LoadBalancerDescriptions"
-        )
-        for names in _batches([e["LoadBalancerName"] for e in classic if e.get("VPCId") == vpc]):
-            for each in elb.describe_tags(LoadBalancerNames=names)["TagDescriptions"]:
-                if self._owns(tags_of(each)):
-                    name = each["LoadBalancerName"]
-                    remove = partial(elb.delete_load_balancer, LoadBalancerName=name)
-                    yield Leftover(f"load balancer {name}", remove)
-        pages = elbv2.get_paginator("describe_load_balancers").paginate()
-        for arn in self._owned_v2(pages, "LoadBalancer"):
+        elb, elbv2, vpcs = self._aws.elb, self._aws.elbv2, [self._scope.vpc_id]
+        for name in self._owned(classic_balancers(self._aws, vpcs)):
+            remove = partial(elb.delete_load_balancer, LoadBalancerName=name)
+            yield Leftover(f"load balancer {name}", remove)
+        for arn in self._owned(balancers(self._aws, vpcs)):
             yield Leftover(
                 f"load balancer {arn}", partial(elbv2.delete_load_balancer, LoadBalancerArn=arn)
             )
 
     def target_groups(self) -> Iterator[Leftover]:
-        pages = self._elbv2.get_paginator("describe_target_groups").paginate()
-        for arn in self._owned_v2(pages, "TargetGroup"):
-            remove = partial(self._elbv2.delete_target_group, TargetGroupArn=arn)
+        for arn in self._owned(target_groups(self._aws, [self._scope.vpc_id])):
+            remove = partial(self._aws.elbv2.delete_target_group, TargetGroupArn=arn)
             yield Leftover(f"target group {arn}", remove)
 
     def interfaces(self) -> Iterator[Leftover]:
-        pages = self._ec2.get_paginator("describe_network_interfaces").paginate(**self._in_vpc)
-        for each in _items(pages, "NetworkInterfaces"):
+        for each in self._in_vpc("describe_network_interfaces", "NetworkInterfaces"):
             id_ = each["NetworkInterfaceId"]
             if each["Status"] == "available" and self._owns(tags_of(each, "TagSet")):
                 remove = partial(self._ec2.delete_network_interface, NetworkInterfaceId=id_)
                 yield Leftover(f"network interface {id_}", remove)
 
     def security_groups(self) -> Iterator[Leftover]:
-        pages = self._ec2.get_paginator("describe_security_groups").paginate(**self._in_vpc)
-        groups, kept = _items(pages, "SecurityGroups"), self._kept
+        groups = self._in_vpc("describe_security_groups", "SecurityGroups")
+        kept = set(self._scope.security_group_ids)
         owned = {each["GroupId"] for each in groups if self._owns(tags_of(each))}
         tagged = {each["GroupId"] for each in groups if self._ownership in tags_of(each)}
         ours = [each for each in groups if each["GroupId"] in owned | tagged | kept]
@@ -172,8 +154,7 @@ class _Finder:
         pods = ipaddress.ip_network(self._scope.pod_cidr)
         ended = inventory.instances(self._aws, self._name, ["terminated"])
         gone = {each["InstanceId"] for each in ended}
-        pages = self._ec2.get_paginator("describe_route_tables").paginate(**self._in_vpc)
-        for table in _items(pages, "RouteTables"):
+        for table in self._in_vpc("describe_route_tables", "RouteTables"):
             for route in table["Routes"] if self._ownership in tags_of(table) else []:
                 dead = route.get("State") == "blackhole" or route.get("InstanceId") in gone
                 cidr, id_ = route.get("DestinationCidrBlock"), table["RouteTableId"]
@@ -194,8 +175,7 @@ class _Finder:
 
     def subnet_tags(self) -> Iterator[Leftover]:
         """Those that clusters added to a shared subnet, once no other cluster is left in it."""
-        pages = self._ec2.get_paginator("describe_subnets").paginate(**self._in_vpc)
-        for subnet in _items(pages, "Subnets"):
+        for subnet in self._in_vpc("describe_subnets", "Subnets"):
             id_, tags = subnet["SubnetId"], tags_of(subnet)
             users = {key for key in tags if key.startswith(layout.OWNERSHIP_TAG_PREFIX)}
             added = tags.get(layout.ADDED_TAGS_PREFIX + self._name, "").split()
@@ -216,12 +196,8 @@ class _Finder:
                 )
                 yield Leftover(title, partial(self._ec2.delete_volume, VolumeId=each["VolumeId"]))
 
-    @property
-    def _kept(self) -> set[str]:
-        return set(self._scope.security_group_ids)
-
     def _delete_group(self, id_: str, ours: list[Any]) -> None:
-        """A rule that names the group holds it. One in a stranger's group is not ours to revoke."""
+        """First revokes the rules that refer to it, but only those in the cluster's groups."""
         revokes = {
             "IpPermissions": self._ec2.revoke_security_group_ingress,
             "IpPermissionsEgress": self._ec2.revoke_security_group_egress,
@@ -245,19 +221,15 @@ class _Finder:
             return tags[self._ownership] == "owned"
         return any(tags.get(key) == self._name for key in _CONTROLLER_TAGS)
 
-    def _owned_v2(self, pages: Iterable[Any], kind: str) -> Iterator[str]:
-        found = (e for e in _items(pages, f"{kind}s") if e.get("VpcId") == self._scope.vpc_id)
-        for arns in _batches([each[f"{kind}Arn"] for each in found]):
-            described = self._elbv2.describe_tags(ResourceArns=arns)["TagDescriptions"]
-            yield from (each["ResourceArn"] for each in described if self._owns(tags_of(each)))
+    def _owned(self, found: Iterable[Tagged]) -> list[str]:
+        return [each.id for each in found if self._owns(each.tags)]
 
-
-def _items(pages: Iterable[Any], key: str) -> list[Any]:
-    return [item for page in pages for item in page[key]]
-
-
-def _batches(names: list[str]) -> Iterator[list[str]]:
-    return (names[start : start + _TAG_BATCH] for start in range(0, len(names), _TAG_BATCH))
+    def _in_vpc(self, call: str, key: str) -> list[Any]:
+        pages = self._ec2.get_paginator(cast(Any, call)).paginate(
+            Filters=[{"Name": "vpc-id", "Values": [self._scope.vpc_id]}],
+            PaginationConfig={"PageSize": _PAGE},
+        )
+        return list(pages.build_full_result()[key])
 
 
 def _within(cidr: str, outer: ipaddress.IPv4Network | ipaddress.IPv6Network) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from pulumi_kops import layout
 from pulumi_kops.policy.clusters import (
     AUTOSCALING_GROUP,
+    INSTANCE,
     LAUNCH_TEMPLATE,
     MACHINES,
     NODE_POOL,
@@ -29,7 +30,8 @@ _MOVING_IMAGES = {
 _TYPE_LABEL = "node.kubernetes.io/instance-type"
 # What costs money, or tells whose the rest is.
 _TAGGED = (
-    *MACHINES[:2],
+    LAUNCH_TEMPLATE,
+    INSTANCE,
     AUTOSCALING_GROUP,
     "aws:cloudwatch:LogGroup",
     "aws:cloudwatch:MetricAlarm",

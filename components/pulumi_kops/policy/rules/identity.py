@@ -1,10 +1,10 @@
 """Who may act as whom."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
 from pulumi_kops import layout
+from pulumi_kops.iam import Statement
 from pulumi_kops.policy.clusters import MACHINES, as_machines, is_worker, node_config
 from pulumi_kops.policy.resources import UNKNOWN, Resource, Stack, listed, parsed
 from pulumi_kops.policy.rule import Findings, Options, resource_rule, stack_rule
@@ -16,8 +16,6 @@ _ATTACHMENT = "aws:iam:RolePolicyAttachment"
 _DOCUMENT_HOLDERS = (_POLICY, _ROLE_POLICY, "aws:iam:UserPolicy", "aws:iam:GroupPolicy")
 _ALMIGHTY = ("AdministratorAccess", "PowerUserAccess", "IAMFullAccess")
 _READ_ALL_OF_S3 = (*_ALMIGHTY[:2], "ReadOnlyAccess", "AmazonS3FullAccess", "AmazonS3ReadOnlyAccess")
-
-Statement = Mapping[str, Any]
 
 
 @resource_rule(remedy="remove `optional` from spec.instanceMetadata.httpTokens")
