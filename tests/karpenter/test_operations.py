@@ -6,6 +6,7 @@ from pulumi_kops import layout
 from pulumi_kops.addons.node_pools import node_pool
 from pulumi_kops.ops import bucket
 from pulumi_kops.ops.errors import OperationError
+from pulumi_kops.ops.etcd.restore import prepared, restore
 from pulumi_kops.ops.health import node_pools
 from pulumi_kops.ops.health.survey import NEEDS_UPDATE, Surveyor
 from pulumi_kops.ops.roll.rolling import Roll
@@ -14,6 +15,7 @@ from pulumi_kops.ops.status.gather import observe
 from tests.karpenter.support import with_pool
 from tests.ops.authority import with_keys
 from tests.ops.fake_kubernetes import FakeKubernetes, answer
+from tests.ops.snapshots import snapshot_bytes
 from tests.ops.world import World
 
 SPEC = with_pool(name="plain")
@@ -185,3 +187,13 @@ def test_the_agent_that_a_node_class_holds_never_expires(world, monkeypatch):
     bucket.expire_unused_versions(world.connect())
 
     assert marked == ["v-unused"]
+
+
+def test_a_restore_replaces_its_machines_that_the_snapshot_does_not_know(world):
+    cluster, late = world.connect(), world.of("plain")[0]
+    name = world.aws.store_snapshot(body=snapshot_bytes(nodes=world.instances.keys() - {late.id}))
+
+    with prepared(cluster, name) as plan:
+        restore(cluster, plan)
+
+    assert world.done("terminate") == [late.id]

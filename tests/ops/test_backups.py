@@ -207,6 +207,17 @@ def test_machines_that_the_snapshot_does_not_know_go_workers_first_and_keep_the_
     assert [each.works for each in world.of("control-plane")] == [True] * 3
 
 
+def test_a_node_groups_machine_that_the_snapshot_does_not_know_goes_too(world):
+    world.add_group("batch", "Node", 2)
+    world.groups["batch"].declared_by = "acme/data/prod"
+    world.settle()
+    late = world.of("batch")[0]
+
+    restored(world, snapshot_without(world, late))
+
+    assert world.done("terminate") == [late.id]
+
+
 def test_no_machine_goes_where_pods_have_addresses_of_the_vpc(world):
     world.aws.objects[CONFIG] = config_text(networking={"amazonvpc": {}})
 

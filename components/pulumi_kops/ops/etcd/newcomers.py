@@ -29,20 +29,38 @@ def has_pod_ranges(config: NodeConfig) -> bool:
 
 
 def find(cluster: Connection, survey: Survey, known: Collection[str]) -> list[Machine]:
-    return [
-        machine
-        for machine in survey.machines("ControlPlane", "APIServer", "Node")
-        if machine.id not in known
-        if machine.role != "ControlPlane" or _may_have_served(cluster, machine)
+    """Refuses if one of them would have no successor."""
+    planes = (each for each in survey.machines("ControlPlane") if each.id not in known)
+    found = [
+        *(each for each in planes if _may_have_served(cluster, each)),
+        *_workers(survey, known),
     ]
+    for group in (*survey.groups.values(), *survey.others.values()):
+        # What launches Karpenter's machines is in the cluster, whose API may be down.
+        if not group.policy.launched_by and any(each in found for each in group.machines):
+            replacement.refuse_unless_it_can_launch(cluster, group)
+    return found
 
 
 def replace_workers(cluster: Connection, surveyor: Surveyor, known: Collection[str]) -> None:
     """All at once, so that each has gone before a successor is given its range."""
-    for machine in surveyor.look(kubernetes=False).machines("APIServer", "Node"):
-        if machine.id not in known:
-            cluster.say(f"replacing {machine}")
-            replacement.terminate(cluster, surveyor, machine)
+    survey = surveyor.look(kubernetes=False)
+    for machine in _workers(survey, known):
+        cluster.say(f"replacing {machine}")
+        replacement.terminate(cluster, surveyor, machine)
+    for machine in survey.strays:
+        if machine.id not in known and machine.instance["State"]["Name"] == "running":
+            cluster.say(
+                f"{machine} is in no group, so it stays. If it has joined the cluster, its pods' "
+                "addresses may be given out again. Fix: terminate it."
+            )
+
+
+def _workers(survey: Survey, known: Collection[str]) -> list[Machine]:
+    """Those of `NodeGroup`s too, and API servers that hold no etcd."""
+    of_others = (machine for group in survey.others.values() for machine in group.machines)
+    every = (*survey.machines("APIServer", "Node"), *of_others)
+    return [machine for machine in every if machine.id not in known]
 
 
 def replace_control_plane(cluster: Connection, surveyor: Surveyor, old: Machine) -> None:

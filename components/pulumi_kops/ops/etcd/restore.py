@@ -21,7 +21,6 @@ from pulumi_kops.ops.health import reports
 from pulumi_kops.ops.health.agents import complaints, forced_roll
 from pulumi_kops.ops.health.survey import Machine, Surveyor
 from pulumi_kops.ops.health.wait import wait_for_servers
-from pulumi_kops.ops.roll import replacement
 from pulumi_kops.ops.rotation.finish import after_restore
 from pulumi_kops.ops.sleep.journal import refuse_while_asleep
 
@@ -45,11 +44,7 @@ class RestorePlan:
     def to_replace(self, cluster: Connection, surveyor: Surveyor) -> list[Machine]:
         if self.nodes is None:
             return []
-        survey = surveyor.look(kubernetes=False)
-        found = newcomers.find(cluster, survey, self.nodes)
-        for name in {machine.group for machine in found}:
-            replacement.refuse_unless_it_can_launch(cluster, survey.groups[name])
-        return found
+        return newcomers.find(cluster, surveyor.look(kubernetes=False), self.nodes)
 
 
 @contextmanager
