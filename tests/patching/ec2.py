@@ -1,4 +1,4 @@
-"""EC2's images and tags, with its limits and its refusals."""
+"""EC2's images and tags, and ELB's tags, with its limits and its refusals."""
 
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -9,6 +9,7 @@ from botocore.exceptions import ClientError
 from tests.ops.fake_aws import tag_list
 
 CANONICAL, OWN, STRANGER = "099720109477", "123456789012", "666666666666"
+VPC = "vpc-1"
 
 
 def noble(stamp, architecture="amd64"):
@@ -23,7 +24,7 @@ class Ec2:
     def __init__(self):
         self.images, self.parameters, self.calls = [], {}, Counter()
         self.tags, self.vanishing = {}, set()
-        self.templates, self.groups = {}, {}
+        self.templates, self.groups, self.names = {}, {}, {}
 
     def answer(self, name, arguments):
         self.calls[name] += 1
@@ -74,7 +75,58 @@ class Ec2:
 
     def describe_instances(self, **asked):
         page = self._page("i-", "Instance", **asked)
-        return {"Reservations": [{"Instances": page.pop("Instances")}], **page}
+        launched = [each | {"VpcId": VPC} for each in page.pop("Instances")]
+        return {"Reservations": [{"Instances": launched}], **page}
+
+    def describe_security_groups(self, **asked):
+        found = self._page("sg-", "SecurityGroup", **asked)["SecurityGroups"]
+        return {
+            "SecurityGroups": [
+                each
+                | {
+                    "GroupId": each["SecurityGroupId"],
+                    "GroupName": self.names[each["SecurityGroupId"]],
+                }
+                for each in found
+            ]
+        }
+
+    def _ids(self, prefix):
+        return [id_ for id_ in self.tags if id_.startswith(prefix)]
+
+    def describe_load_balancers(self):
+        """The answers of both of ELB's APIs in one."""
+        return {
+            "LoadBalancerDescriptions": [
+                {"LoadBalancerName": name, "VPCId": VPC} for name in self._ids("classic-")
+            ],
+            "LoadBalancers": [{"LoadBalancerArn": arn, "VpcId": VPC} for arn in self._ids("nlb-")],
+        }
+
+    def describe_target_groups(self):
+        return {"TargetGroups": [{"TargetGroupArn": arn, "VpcId": VPC} for arn in self._ids("tg-")]}
+
+    def _balancers(self, most, LoadBalancerNames=(), ResourceArns=()):
+        assert all(name.startswith("classic-") for name in LoadBalancerNames)
+        assert not any(arn.startswith("classic-") for arn in ResourceArns)
+        ids = [*LoadBalancerNames, *ResourceArns]
+        assert 0 < len(ids) <= most
+        if self.vanishing.intersection(ids):
+            raise refusal("LoadBalancerNotFound")
+        return ids
+
+    def describe_tags(self, **named):
+        key = "ResourceArn" if "ResourceArns" in named else "LoadBalancerName"
+        ids = self._balancers(20, **named)
+        return {"TagDescriptions": [{key: id_, "Tags": tag_list(self.tags[id_])} for id_ in ids]}
+
+    def add_tags(self, Tags, **named):
+        self.create_tags(self._balancers(1, **named), Tags)
+
+    def remove_tags(self, Tags=(), TagKeys=(), **named):
+        [id_] = self._balancers(1, **named)
+        for key in (*TagKeys, *(each["Key"] for each in Tags)):
+            del self.tags[id_][key]
 
     def describe_volumes(self, **asked):
         return self._page("vol-", "Volume", **asked)

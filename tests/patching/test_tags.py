@@ -27,7 +27,10 @@ DRIVERS = {**OWNED, "ebs.csi.aws.com/cluster": "true"}
 @functools.cache
 def clients():
     session = botocore.session.Session()
-    return {name: session.create_client(name, "us-east-1") for name in ("ec2", "autoscaling")}
+    return {
+        name: session.create_client(name, "us-east-1")
+        for name in ("ec2", "autoscaling", "elb", "elbv2")
+    }
 
 
 @pytest.fixture
@@ -114,6 +117,64 @@ def test_a_volume_keeps_the_value_that_its_storage_class_gave_it(ec2, cluster):
     retag(cluster, wanted, before=Labels(controllers={"team": "all"}))
 
     assert labels_of(ec2, ec2.tags) == [{"team": team, "payer": "shop"} for team in ("db", "web")]
+
+
+def serve(ec2, **labels):
+    """What the cloud controller makes for a Service of each kind."""
+    balancers = ["classic-a", "nlb-a", "tg-a"]
+    ec2.tags |= {id_: {**OWNED, "kubernetes.io/service-name": "a/b", **labels} for id_ in balancers}
+    ec2.tags["sg-a"], ec2.names["sg-a"] = {**OWNED, **labels}, "k8s-elb-a"
+    return [*balancers, "sg-a"]
+
+
+def test_the_cloud_controllers_load_balancers_get_the_clusters_labels_and_no_others_do(
+    ec2, cluster
+):
+    launch(ec2)
+    theirs = {layout.OWNERSHIP_TAG_PREFIX + "other": "owned", "kubernetes.io/service-name": "a/b"}
+    ec2.tags |= {
+        "classic-b": theirs,
+        "nlb-b": {**OWNED, layout.LOAD_BALANCER_TAG: "api"},
+        "nlb-c": {layout.CLUSTER_TAG: NAME, "elbv2.k8s.aws/cluster": NAME},
+        "sg-b": dict(OWNED),
+    }
+    ec2.names["sg-b"] = f"nodes.{NAME}"
+    others = copy.deepcopy(ec2.tags)
+    made = serve(ec2, stage="beta", team="annotated")
+
+    retag(
+        cluster,
+        Labels(controllers={"team": "all", "payer": "shop"}),
+        Labels(controllers={"stage": "beta"}),
+    )
+
+    assert labels_of(ec2, made) == [{"team": "annotated", "payer": "shop"}] * 4
+    assert {id_: ec2.tags[id_] for id_ in others} == others
+
+
+def test_a_load_balancer_that_has_just_gone_holds_up_no_other(ec2, cluster):
+    launch(ec2)
+    made = serve(ec2)
+    ec2.tags["nlb-gone"], ec2.vanishing = dict(ec2.tags["nlb-a"]), {"nlb-gone"}
+
+    retag(cluster, Labels(controllers={"team": "all"}), before=Labels())
+
+    assert labels_of(ec2, made) == [{"team": "all"}] * 4
+
+
+@pytest.mark.usefixtures("cluster")
+def test_after_a_refresh_an_update_tags_the_load_balancers_of_new_services(ec2):
+    provider, tags = RunningTagsProvider(), {"team": "web"}
+    inputs = {"handle": HANDLE, "labels": {"groups": {"nodes": tags}, "controllers": tags}}
+    launch(ec2, **tags)
+    made = serve(ec2)
+
+    refreshed = provider.read("", inputs).outs
+    assert provider.diff("", refreshed, inputs).changes
+    updated = provider.update("", refreshed, inputs).outs
+
+    assert labels_of(ec2, made) == [tags] * 4
+    assert provider.read("", updated).outs == inputs
 
 
 def test_calls_are_batched_and_a_second_run_changes_nothing(ec2, cluster):
@@ -214,3 +275,13 @@ def test_default_tags_go_to_each_controller_unless_it_would_not_start_with_them(
     with_flags = {"aws-ebs-csi-driver", "aws-load-balancer-controller"}
     assert {name for name in values if "payer" in values[name]} == {*with_flags, *network}
     assert [key for key in fatal for name in with_flags if key in values[name]] == []
+
+
+@pytest.mark.parametrize(("value", "warned"), [("shop: web", True), ("shop:web", False)])
+def test_a_tag_that_a_controller_cannot_be_given_is_warned_of(monkeypatch, value, warned):
+    said = []
+    monkeypatch.setattr(pulumi.log, "warn", lambda text, **_: said.append(text))
+
+    run(lambda: Cluster("dev", example(cloudLabels={"owner": value})))
+
+    assert any("aws-ebs-csi-driver" in text and "'owner'" in text for text in said) == warned

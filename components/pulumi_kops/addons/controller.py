@@ -1,7 +1,7 @@
 """What each controller in a cluster says of itself, and what all of them are given."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -58,6 +58,8 @@ class ClusterController:
     """Then it does not come after the pod network, which may wait for a worker."""
     source_check: ClassVar[str | None] = None
     """The action with which it turns off the check by which EC2 would drop its pods' packets."""
+    takes_tags_in_a_flag: ClassVar[bool] = False
+    """Then it gets only the `listable_tags`."""
     after: ClassVar[Sequence[str]] = ()
     wait: ClassVar[bool] = True
 
@@ -169,6 +171,14 @@ class ClusterController:
             if not re.search(r'[,"#]|: |:$', f"{key}={value}")
             and not ("=" in key or _CONTROLLERS_OWN_TAGS.match(key))
         }
+
+    def tag_warnings(self) -> Iterator[str]:
+        if self.takes_tags_in_a_flag and self.is_installed():
+            for key in sorted(self.tags.keys() - self.listable_tags.keys()):
+                yield (
+                    f"{self.name} cannot be given the tag {key!r}, so what it makes starts without "
+                    "it. Fix: change the tag; the limits are in docs/tags.md."
+                )
 
     def mirrored(self, image: str) -> str:
         return self.settings.assets.mirrored(image)

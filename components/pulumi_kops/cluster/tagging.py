@@ -6,6 +6,7 @@ from typing import Any
 import pulumi
 
 from pulumi_kops import lifecycle
+from pulumi_kops.addons import Provisioned, controllers_of
 from pulumi_kops.aws import lookups
 from pulumi_kops.aws.instance_group import InstanceGroup
 from pulumi_kops.cluster.context import Context
@@ -23,6 +24,9 @@ def tag_what_runs(
 ) -> None:
     """`after` is the last roll: by then nothing launches or makes things with the old tags."""
     shared = shared_tags(context.parent, context.spec)
+    for controller in controllers_of(context.spec, Provisioned(default_tags=shared)):
+        for warning in controller.tag_warnings():
+            pulumi.log.warn(warning, resource=context.parent)
     inputs = tagging_inputs(handle, shared, documents, groups, controllers=shared)
     lifecycle.RunningTags(context.name("running-tags"), inputs, context.child(depends_on=[after]))
 

@@ -60,6 +60,7 @@ class EbsCsiDriver(ClusterController):
     chart = Chart(name, "2.63.1", "https://kubernetes-sigs.github.io/aws-ebs-csi-driver")
     account, patched_deployment = "ebs-csi-controller-sa", "ebs-csi-controller"
     after = ("snapshot-controller",)
+    takes_tags_in_a_flag = True
 
     def is_installed(self) -> bool:
         return self.settings.cloud_config.aws_ebs_csi_driver.managed

@@ -36,6 +36,7 @@ class LoadBalancerController(ClusterController):
     name = account = "aws-load-balancer-controller"
     chart = Chart(name, "3.5.0", "https://aws.github.io/eks-charts")
     after = ("cert-manager",)
+    takes_tags_in_a_flag = True
 
     def is_wanted(self) -> bool:
         return self.settings.aws_load_balancer_controller.enabled
