@@ -2,7 +2,7 @@
 
 from pulumi_kops.addons import Provisioned, addons_of
 from pulumi_kops.aws.permissions.policies import Policies
-from pulumi_kops.spec.addons.manifests import extra_objects
+from pulumi_kops.spec.addons.manifests import own_objects
 from tests.spec.support import PUBLIC_A, loaded
 
 IPV6 = {"nonMasqueradeCIDR": "::/0", "subnets": [{**PUBLIC_A, "ipv6CIDR": "/64#1"}]}
@@ -50,7 +50,7 @@ def provisioned(spec):
 
 def installed(spec=None, fetch=None, **changes):
     spec = spec or loaded(**changes)
-    own = extra_objects(spec, fetch)
+    own = own_objects(spec, fetch).objects
     return {addon.name: addon for addon in addons_of(spec, provisioned(spec), own)}
 
 

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from pulumi_kops.spec import SpecError, load
-from pulumi_kops.spec.addons.manifests import extra_objects
+from pulumi_kops.spec.addons.manifests import own_objects
 from tests.spec.support import loaded, problems, spec_text
 
 
@@ -21,8 +21,8 @@ def with_files(folder, manifest, files):
     return load(folder / "cluster.yaml")
 
 
-def names(objects):
-    return [each["metadata"]["name"] for each in objects]
+def names(found):
+    return [each["metadata"]["name"] for each in found.objects]
 
 
 def test_a_file_beside_the_spec_is_read_as_people_save_it(tmp_path):
@@ -30,7 +30,7 @@ def test_a_file_beside_the_spec_is_read_as_people_save_it(tmp_path):
     text = f"\ufeff# ours\n---\n{yaml.safe_dump(config_map('a'))}---\n---\n{yaml.safe_dump(listed)}"
     spec = with_files(tmp_path, "own.yaml", {"own.yaml": text.replace("\n", "\r\n")})
 
-    assert names(extra_objects(spec, None)) == ["a", "b", "c"]
+    assert names(own_objects(spec, None)) == ["a", "b", "c"]
 
 
 def test_a_channel_gives_the_newest_manifest_that_suits_the_cluster():
@@ -56,14 +56,14 @@ def test_a_channel_gives_the_newest_manifest_that_suits_the_cluster():
     }
     spec = loaded(cluster={"addons": [{"manifest": "s3://bucket/addons/channel.yaml"}]})
 
-    assert names(extra_objects(spec, lambda url: site[url].encode())) == ["fit", "y"]
+    assert names(own_objects(spec, lambda url: site[url].encode())) == ["fit", "y"]
 
 
 def test_a_folder_with_a_plain_name_is_not_taken_for_one_of_kops_old_addons(tmp_path):
     (tmp_path / "monitoring").mkdir()
     files = {f"monitoring/{name}.yaml": yaml.safe_dump(config_map(name)) for name in "ba"}
 
-    assert names(extra_objects(with_files(tmp_path, "monitoring", files), None)) == ["a", "b"]
+    assert names(own_objects(with_files(tmp_path, "monitoring", files), None)) == ["a", "b"]
 
 
 @pytest.mark.parametrize("emptied", ["", "# nothing\n---\n"])
@@ -82,15 +82,15 @@ def test_a_remote_channel_never_names_a_local_file():
     }
     spec = loaded(cluster={"addons": [{"manifest": "https://example.com/channel.yaml"}]})
 
-    assert names(extra_objects(spec, lambda url: site[url].encode())) == ["remote"]
+    assert names(own_objects(spec, lambda url: site[url].encode())) == ["remote"]
 
 
 def test_an_object_beside_the_spec_wins_over_a_manifests():
     cluster = {"addons": [{"manifest": "https://example.com/a.yaml"}]}
     spec = loaded(cluster=cluster, more=[config_map("a", by="spec")])
 
-    found = extra_objects(spec, lambda _: yaml.safe_dump(config_map("a", by="url")).encode())
-    assert found == [config_map("a", by="spec")]
+    found = own_objects(spec, lambda _: yaml.safe_dump(config_map("a", by="url")).encode())
+    assert found.objects == [config_map("a", by="spec")]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_a_url_that_does_not_answer_is_explained():
     spec = loaded(cluster={"addons": [{"manifest": "https://example.com/a.yaml"}]})
 
     with pytest.raises(SpecError, match=r"addons\[0\].manifest.*cannot be read \(refused\)"):
-        extra_objects(spec, refused)
+        own_objects(spec, refused)
 
 
 @pytest.mark.parametrize(
@@ -141,4 +141,4 @@ def test_a_url_that_answers_with_nothing_does_not_delete_its_objects():
     spec = loaded(cluster={"addons": [{"manifest": "https://example.com/own.yaml"}]})
 
     with pytest.raises(SpecError, match="holds no object"):
-        extra_objects(spec, lambda _: b"")
+        own_objects(spec, lambda _: b"")
