@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from pulumi_kops import layout
 from pulumi_kops.iam import ELB, Scope, Statement, allow, deny
 from pulumi_kops.spec.labels import Role
 
@@ -61,7 +62,7 @@ def kept_from_etcds_groups(scope: Scope, actions: str) -> Iterator[Statement]:
 
     named = {"StringEquals": {"aws:ResourceTag/Name": f"masters.{spec.name}"}}
     yield deny("ec2", actions, resources=scope.any_ec2("security-group"), condition=named)
-    if ids := sorted(overrides("ControlPlane", "APIServer") - overrides("Node")):
+    if ids := sorted(overrides(*layout.SERVER_ROLES) - overrides("Node")):
         arns = [f"arn:{spec.partition}:ec2:*:*:security-group/{each}" for each in ids]
         yield deny("ec2", actions, resources=arns)
 

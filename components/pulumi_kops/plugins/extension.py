@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pulumi_kops import layout
 from pulumi_kops.addons import HelmRelease
 from pulumi_kops.errors import KopsError
 from pulumi_kops.plugins import cloudformation, objects
@@ -84,7 +85,7 @@ def _rendered(spec: Spec, plugins: Plugins) -> tuple[Extension, list[Problem]]:
 class _Rendering:
     def __init__(self, spec: Spec, plugins: Plugins, problems: list[Problem]) -> None:
         self._spec, self._plugins, self._problems = spec, plugins, problems
-        self._members = spec.groups("ControlPlane", "APIServer", "Node")
+        self._members = spec.groups(*layout.KUBELET_ROLES)
         self.groups = {g.name: GroupAdditions(spec, g, problems) for g in self._members}
         self._claims, self._referents = Claims(), Referents(spec)
         for each in written_objects(spec):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pulumi_kops import layout
 from pulumi_kops.plugins.locations import SourceLocation
 from pulumi_kops.plugins.model import Plugin, place_of
 from pulumi_kops.spec import Problem, Spec
@@ -62,7 +63,7 @@ def settings_problems(plugins: Plugins, spec: Spec) -> Iterator[Problem]:
             yield (place_of(plugin) / "metadata" / "name").problem(reason, "keep one of them")
 
     places = plugins.places if isinstance(plugins, LoadedPlugins) else {}
-    groups = {group.name: group for group in spec.groups("ControlPlane", "APIServer", "Node")}
+    groups = {group.name: group for group in spec.groups(*layout.KUBELET_ROLES)}
     layers: dict[str | None, Entries] = {None: plugins.settings or {}}
     layers.update(plugins.group_settings.items())
     for group, entries in layers.items():

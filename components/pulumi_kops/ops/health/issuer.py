@@ -1,7 +1,7 @@
 """Waits for the API servers to sign service account tokens as the cluster's issuer."""
 
 from pulumi_kops import layout
-from pulumi_kops.agent.kube.issuers import SERVER_ROLES, running
+from pulumi_kops.agent.kube.issuers import running
 from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
@@ -12,7 +12,7 @@ from pulumi_kops.ops.health.survey import SYSTEM_PODS
 
 def wait_for_issuer(cluster: Connection, issuer: str) -> None:
     """A pod that started sooner would keep, for hours, a token that AWS refuses."""
-    roles = {layout.ROLE_TAG_PREFIX + layout.ROLE_SLUGS[role] for role in SERVER_ROLES}
+    roles = {layout.role_tag(role) for role in layout.SERVER_ROLES}
 
     def obstacles() -> list[str]:
         instances = inventory.instances(cluster.aws, cluster.name)

@@ -19,7 +19,7 @@ from pulumi_kops.ops.health.node_pools import NodePool, node_pools
 from pulumi_kops.ops.health.reports import Report, read_report
 from pulumi_kops.ops.health.templates import Template, Templates
 
-SERVER_ROLES = ("ControlPlane", "APIServer")
+SERVER_ROLES = layout.SERVER_ROLES
 NEEDS_UPDATE = "kops.k8s.io/needs-update"  # on a Node, asks for its replacement
 
 Standing = Literal["starting", "in service", "standby", "detached", "outside"]
@@ -309,8 +309,7 @@ def is_ready(node: Any) -> bool:
 
 
 def _role(tags: Mapping[str, str]) -> str:
-    slugs = layout.ROLE_SLUGS.items()
-    return next((role for role, slug in slugs if layout.ROLE_TAG_PREFIX + slug in tags), "Node")
+    return next((role for role in layout.ROLE_SLUGS if layout.role_tag(role) in tags), "Node")
 
 
 def _instance_id(node: Any) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from pulumi_kops import layout
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import Wait
 from pulumi_kops.ops.errors import ApiError, OperationError
 from pulumi_kops.ops.health import diagnosis
-from pulumi_kops.ops.health.survey import SERVER_ROLES, Survey, Surveyor
+from pulumi_kops.ops.health.survey import Survey, Surveyor
 from pulumi_kops.ops.health.symptoms import Symptom, symptoms_of
 
 Judge = Callable[[Survey, list[Symptom]], Sequence[Symptom]]
@@ -90,7 +91,7 @@ def wait_for_api(cluster: Connection) -> None:
         try:
             cluster.kubernetes.request("GET", "/readyz")
         except ApiError as error:
-            servers = groups_of(survey, SERVER_ROLES)
+            servers = groups_of(survey, layout.SERVER_ROLES)
             of_servers = [symptom for symptom in symptoms if symptom.group in servers]
             return [*of_servers, Symptom("ApiUnreachable", str(error))]
         return []
@@ -104,7 +105,7 @@ def wait_for_servers(cluster: Connection, *, settle: bool = False) -> None:
 
 def of_servers(survey: Survey, symptoms: list[Symptom]) -> list[Symptom]:
     """Only the symptoms of API servers and etcd. Their nodes may need add-ons that come later."""
-    groups = {None, *groups_of(survey, SERVER_ROLES)}
+    groups = {None, *groups_of(survey, layout.SERVER_ROLES)}
     return [each for each in symptoms if each.group in groups and each.reason not in _NEED_ADD_ONS]
 
 

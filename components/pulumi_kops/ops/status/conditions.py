@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pulumi_kops import layout
 from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
-from pulumi_kops.ops.health.survey import SERVER_ROLES, Survey
+from pulumi_kops.ops.health.survey import Survey
 from pulumi_kops.ops.health.symptoms import Symptom
 from pulumi_kops.ops.health.wait import groups_of
 from pulumi_kops.ops.status.model import Condition
@@ -33,7 +33,7 @@ def finding(faults: Sequence[Fault], otherwise: str) -> Finding:
 
 
 def of_health(survey: Survey, symptoms: Sequence[Symptom]) -> dict[str, Finding]:
-    servers = groups_of(survey, SERVER_ROLES)
+    servers = groups_of(survey, layout.SERVER_ROLES)
 
     def condition_of(symptom: Symptom) -> str:
         if symptom.reason == "GroupMissing":

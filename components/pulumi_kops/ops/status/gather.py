@@ -9,7 +9,7 @@ from pulumi_kops.ops.access.account import explained, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.finding import find_cluster
 from pulumi_kops.ops.access.handle import Settings
-from pulumi_kops.ops.health.survey import SERVER_ROLES, Group, Machine, Survey
+from pulumi_kops.ops.health.survey import Group, Machine, Survey
 from pulumi_kops.ops.health.symptoms import symptoms_of
 from pulumi_kops.ops.status import conditions, drift, images, model, sleep
 from pulumi_kops.ops.status.conditions import Finding, finding
@@ -114,7 +114,7 @@ def _group(group: Group) -> model.GroupStatus:
 
 def _machine(machine: Machine, survey: Survey, targets: set[str] | None) -> model.MachineStatus:
     instance, node_status = machine.instance, machine.node["status"] if machine.node else {}
-    balanced = targets is not None and machine.role in SERVER_ROLES
+    balanced = targets is not None and machine.role in layout.SERVER_ROLES
     return model.MachineStatus(
         id=machine.id,
         group=machine.group,
@@ -136,7 +136,9 @@ def _target_health(cluster: Connection, survey: Survey) -> set[str] | None:
     """The machines that the API's load balancer finds healthy; None if there is none."""
     if not cluster.settings.load_balanced:
         return None
-    servers = [g for g in survey.groups.values() if g.described and g.policy.role in SERVER_ROLES]
+    servers = [
+        g for g in survey.groups.values() if g.described and g.policy.role in layout.SERVER_ROLES
+    ]
     describe = cluster.aws.elbv2.describe_target_health
     return {
         target["Target"]["Id"]

@@ -20,7 +20,7 @@ Part = tuple[str, Callable[[], Any]]
 
 MOST_LOGS, _MOST_LINES, _MOST_ACTIVITIES = 50, 2000, 20
 _SYSTEM = "/api/v1/namespaces/kube-system"
-_CONTROL_PLANE = layout.ROLE_TAG_PREFIX + layout.ROLE_SLUGS["ControlPlane"]
+_CONTROL_PLANE = layout.role_tag("ControlPlane")
 # No annotations, environment, commands, arguments, probes or volumes: people put secrets there.
 _METADATA = "name namespace labels ownerReferences creationTimestamp deletionTimestamp"
 _POD = "nodeName nodeSelector tolerations priorityClassName hostNetwork"
