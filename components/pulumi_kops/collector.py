@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 
-_OBJECTS_PER_COLLECTION = 100_000
+_OBJECTS_PER_COLLECTION = 1_000_000
 
 
 def collect_rarely() -> None:

@@ -16,12 +16,12 @@ from pulumi_kops.aws.tags import Tags, owned, role_tags
 from pulumi_kops.component import Component, answered, check_args, child_of
 from pulumi_kops.errors import KopsError
 from pulumi_kops.node.config import WARM_POOL_HOOK
+from pulumi_kops.quotas import MOST_TAGS
 from pulumi_kops.spec.addons import GroupAddonSettings
 from pulumi_kops.spec.image_builds import dated_name
 from pulumi_kops.spec.images import default_image
 from pulumi_kops.spec.machine import GroupMachineSettings
 from pulumi_kops.spec.rules import check_group
-from pulumi_kops.spec.rules.tags import MOST_TAGS
 
 _DISK_TAG = "k8s.io/cluster-autoscaler/node-template/resources/ephemeral-storage"
 _METRICS = [

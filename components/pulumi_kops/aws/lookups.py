@@ -9,11 +9,11 @@ import pulumi
 import pulumi_aws as aws
 
 from pulumi_kops import layout
-from pulumi_kops.aws import sdk
 from pulumi_kops.component import answered
 from pulumi_kops.errors import KopsError
 from pulumi_kops.layout import bucket_name
 from pulumi_kops.references import unless_unknown
+from pulumi_kops.sdk.files import load_file_by_file
 from pulumi_kops.spec.images import ImageId, ImageParameter, NamedImage, parse_image
 from pulumi_kops.spec.outputs import is_unknown
 from pulumi_kops.spec.regions import partition_of
@@ -24,7 +24,9 @@ T = TypeVar("T")
 
 _MOST_FILTER_VALUES = 150
 
-sdk.load_file_by_file()  # here, since nearly every program asks before it declares
+# Here, since nearly every program asks before it declares.
+load_file_by_file(aws.autoscaling, aws.cloudwatch, aws.ebs, aws.ec2, aws.iam, aws.kms, aws.lb)
+load_file_by_file(aws.cloudformation, aws.route53, aws.s3, aws.sqs, aws.ssm, aws.vpc)
 
 
 def _once_per_provider(

@@ -1,5 +1,6 @@
 """The `pulumi-kops` command."""
 
+import os
 import sys
 from typing import Annotated, Any
 
@@ -65,6 +66,8 @@ def _options(
 
 def main() -> None:
     collect_rarely()
+    # No command wants pydantic's plugins, for which it would search every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         app()
     except KopsError as error:

@@ -11,6 +11,7 @@ from pulumi_kops.cluster.context import Context
 from pulumi_kops.errors import KopsError
 from pulumi_kops.ops.guard.facts import facts_of
 from pulumi_kops.ops.guard.places import Store
+from pulumi_kops.sdk.engine import send_what_is_declared
 from pulumi_kops.spec import Spec
 
 
@@ -42,7 +43,9 @@ def guard(
             "dns_names": [{"zone_id": zone, "name": name} for name in dns_names],
         },
     }
-    return lifecycle.ChangeGuard(context.name("guard"), inputs, context.child()).cleared
+    declared = lifecycle.ChangeGuard(context.name("guard"), inputs, context.child())
+    send_what_is_declared()  # so that it is judged while the program declares the rest
+    return declared.cleared
 
 
 def _dns_names(spec: Spec) -> Iterator[str | None]:

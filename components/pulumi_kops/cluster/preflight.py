@@ -2,16 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from importlib import import_module
 
 import pulumi
 
 from pulumi_kops.aws import lookups
+from pulumi_kops.errors import KopsError
+from pulumi_kops.sdk.engine import start_dynamic_provider, while_waiting
 from pulumi_kops.spec import Spec, Subnet, check
 from pulumi_kops.spec.problems import Problem, refuse_errors
 from pulumi_kops.spec.regions import is_known_zone
 from pulumi_kops.spec.rules import offerings, room
 
 _CHOSEN_FOR_GOOD = ("spec.nonMasqueradeCIDR", "spec.podCIDR", "spec.serviceClusterIPRange")
+# Of the AWS SDK's files that every cluster needs, those that take longest to load
+_SLOW_FILES = ("ec2.outputs", "ec2.launch_template", "s3.bucket", "cloudwatch.log_metric_filter")
+
+
+def refuse_other_region(parent: pulumi.Resource, spec: Spec) -> None:
+    """The first question, whose answer takes as long as the AWS provider needs to start."""
+    loading = (partial(import_module, f"pulumi_aws.{file}") for file in _SLOW_FILES)
+    while_waiting([start_dynamic_provider, *loading])
+    region = lookups.region(parent)
+    if region and spec.stated_region not in (None, region):
+        raise KopsError(
+            f"the zones of {spec.name} are in {spec.region}, but the AWS provider is set to "
+            f"{region}. Fix: run `pulumi config set aws:region {spec.region}`."
+        )
 
 
 def with_existing_subnets(parent: pulumi.Resource, spec: Spec) -> Spec:
@@ -31,6 +49,7 @@ def with_existing_subnets(parent: pulumi.Resource, spec: Spec) -> Spec:
 
 
 def refuse_what_aws_rules_out(parent: pulumi.Resource, spec: Spec) -> None:
+    lookups.account_id(parent)  # for the guard, and asked now so that the answers come together
     problems = list(spec.locate([*_subnet_problems(parent, spec), *type_problems(parent, spec)]))
     refuse_errors(problems)
     told = {(warning.document, warning.reason) for warning in spec.warnings}

@@ -10,8 +10,11 @@ from pulumi_kops.component import Component, child_of
 from pulumi_kops.concealing import concealed
 from pulumi_kops.kube.objects import declare_object, declare_objects
 from pulumi_kops.kube_objects import SYSTEM, kube_object
+from pulumi_kops.sdk.files import load_file_by_file
 
 _TIMEOUT_SECONDS = 900  # long enough for the first workers to boot and pull their images
+
+load_file_by_file(k8s.helm.v3)
 
 
 class ClusterAddonArgs(TypedDict):

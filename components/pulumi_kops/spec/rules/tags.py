@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from pulumi_kops import layout
+from pulumi_kops.quotas import MOST_TAGS
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.group import InstanceGroupSpec
@@ -18,7 +19,7 @@ from pulumi_kops.spec.rules.registry import (
 )
 from pulumi_kops.spec.states import remove
 
-MOST_TAGS, LONGEST_KEY, LONGEST_VALUE = 50, 128, 256
+LONGEST_KEY, LONGEST_VALUE = 128, 256
 # On a machine: Name, two for the cluster, the group, two for the role, the termination handler.
 _OUR_TAGS = 7
 _KARPENTERS_TAGS = 4  # the pool, the class, the claim and the cluster

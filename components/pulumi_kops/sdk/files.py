@@ -1,27 +1,17 @@
-"""Loads only what a program uses of the AWS SDK, and does so while it would wait anyway.
+"""Loads only what a program uses of a provider's SDK.
 
-The SDK loads a service when it is first named, but then all of it: `ec2` alone has 200 files, of
-which a cluster needs 20. This is the only module that knows how the SDK is laid out. Where that is
-not as expected, the SDK loads the whole service as it always did.
+An SDK loads a service when it is first named, but then all of it: `ec2` alone has 200 files, of
+which a cluster needs 20. A name that is not where its spelling says loads the whole service.
 """
 
-import asyncio
 import importlib
 import os
 import re
-from collections.abc import Sequence
 from types import ModuleType
 from typing import Any
 
-import pulumi_aws
-
-_SERVICES = (
-    *("autoscaling", "cloudformation", "cloudwatch", "ebs", "ec2", "iam", "kms", "lb"),
-    *("route53", "s3", "sqs", "ssm", "vpc"),
-)
 _INPUT_TYPES, _OUTPUT_TYPES = "_inputs", "outputs"
 _SUFFIX = re.compile(r"(Args|Result|_output)$")
-_PAUSE_SECONDS = 0.01  # in which the event loop sends the requests that are ready
 
 
 class _Service(ModuleType):
@@ -48,23 +38,11 @@ class _Service(ModuleType):
         return dir(self)
 
 
-def load_file_by_file() -> None:
-    """Services that the program has loaded already stay as they are."""
-    for name in _SERVICES:
-        service = getattr(pulumi_aws, name)
+def load_file_by_file(*services: ModuleType) -> None:
+    """Those that the program has loaded already stay as they are."""
+    for service in services:
         if type(service).__name__ == "_LazyModule":
             service.__class__ = _Service
-
-
-def load_while_waiting(files: Sequence[str]) -> None:
-    """Imports files such as `ec2.vpc` one by one, whenever the program waits for an answer."""
-
-    def load() -> None:
-        importlib.import_module(f"pulumi_aws.{files[0]}")
-        load_while_waiting(files[1:])
-
-    if files:
-        asyncio.get_event_loop().call_later(_PAUSE_SECONDS, load)
 
 
 def _likely_homes(service: ModuleType, name: str) -> list[str]:

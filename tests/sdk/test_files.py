@@ -7,13 +7,13 @@ import textwrap
 PRELUDE = """
 import sys
 import pulumi_aws as aws
-from pulumi_kops.aws import sdk
+from pulumi_kops.sdk.files import load_file_by_file
 
 def files(service):
     prefix = f"pulumi_aws.{service}."
     return sorted(name.removeprefix(prefix) for name in sys.modules if name.startswith(prefix))
 
-sdk.load_file_by_file()
+load_file_by_file(aws.autoscaling, aws.ebs, aws.kms, aws.sqs)
 """
 
 
@@ -59,6 +59,6 @@ def test_other_ways_in_find_the_whole_service():
 def test_importing_the_cluster_loads_no_service_and_no_client():
     assert printed("""
         from pulumi_kops import Cluster
-        print(*(file for service in sdk._SERVICES for file in files(service)))
+        print(*(name for name in sys.modules if name.endswith("._inputs") and name.count(".") > 1))
         print(*{"botocore.session", "requests"} & sys.modules.keys())
     """) == ["", ""]
