@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pulumi_kops.spec import SpecError, dump, load
-from pulumi_kops.spec.addons.manifests import extra_objects, parse_objects
+from pulumi_kops.spec.addons.manifests import own_objects, parse_objects
 from pulumi_kops.spec.channels import read_channel
 from pulumi_kops.spec.migrate import migrate
 from pulumi_kops.spec.problems import MAX_ERRORS, Invalid
@@ -246,4 +246,4 @@ def test_a_download_that_is_not_whole_is_refused(served, size, length, cause):
         read_channel(served(b"#" * size, length))
     spec = loaded(cluster={"addons": [{"manifest": served(b"#" * size, length)}]})
     with pytest.raises(SpecError, match=cause):
-        extra_objects(spec, download)
+        own_objects(spec, download)

@@ -60,7 +60,7 @@ def firewall_rules(spec: Spec) -> list[FirewallRule]:
 
 
 def _between_machines(spec: Spec) -> Iterator[FirewallRule]:
-    servers, nodes = _groups(spec, "ControlPlane", "APIServer"), _groups(spec, "Node")
+    servers, nodes = _groups(spec, *layout.SERVER_ROLES), _groups(spec, "Node")
     for to, source in [*product(nodes, nodes + servers), *product(servers, servers)]:
         yield FirewallRule(to, source)
     tunnels = [protocol for each in controllers_of(spec) for protocol in each.protocols()]
@@ -74,7 +74,7 @@ def _between_machines(spec: Spec) -> Iterator[FirewallRule]:
 
 def _to_the_api(spec: Spec) -> Iterator[FirewallRule]:
     servers, clients = (
-        _groups(spec, "ControlPlane", "APIServer"),
+        _groups(spec, *layout.SERVER_ROLES),
         spec.cluster.spec.kubernetes_api_access,
     )
     if not spec.load_balancer:
@@ -93,7 +93,7 @@ def _to_the_api(spec: Spec) -> Iterator[FirewallRule]:
 
 
 def _to_ssh(spec: Spec) -> Iterator[FirewallRule]:
-    machines = _groups(spec, "ControlPlane", "APIServer", "Node")
+    machines = _groups(spec, *layout.KUBELET_ROLES)
     bastions, clients = _groups(spec, "Bastion"), spec.cluster.spec.ssh_access
     for to, source in product(machines, bastions or clients):
         yield _tcp(to, source, layout.SSH_PORT)

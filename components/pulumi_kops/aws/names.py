@@ -1,5 +1,6 @@
 """AWS names, spelt and shortened as kOps does, so that existing tooling finds them."""
 
+from pulumi_kops import layout
 from pulumi_kops.layout import name_hash
 
 # Security groups, roles and groups of machines are named after these.
@@ -17,7 +18,7 @@ def cut(name: str, limit: int) -> str:
 
 
 def group_name(cluster: str, group: str, role: str) -> str:
-    infix = f".{ROLE_NOUNS[role]}" if role in ("ControlPlane", "APIServer") else ""
+    infix = f".{ROLE_NOUNS[role]}" if role in layout.SERVER_ROLES else ""
     return f"{group}{infix}.{cluster}"
 
 

@@ -25,12 +25,16 @@ def checked(parse: Callable[[str], object]) -> AfterValidator:
     return AfterValidator(check)
 
 
-def matching(pattern: str, what: str, example: str) -> AfterValidator:
+def pattern_check(pattern: str, what: str, example: str) -> Callable[[str], None]:
     def parse(text: str) -> None:
         if len(text) > _LONGEST_MATCHED or not re.fullmatch(pattern, text, re.ASCII):
             raise Invalid(f"{shown(text)} is not {what}", f"write it like {example}")
 
-    return checked(parse)
+    return parse
+
+
+def matching(pattern: str, what: str, example: str) -> AfterValidator:
+    return checked(pattern_check(pattern, what, example))
 
 
 def _check_no_login(url: str) -> None:

@@ -15,7 +15,7 @@ def machine_statements(scope: Scope, role: str) -> Iterator[Statement]:
     yield from _every_machine(scope, role)
     if role == "Node":
         private = (layout.SECRETS_PREFIX, layout.STATE_PREFIX, layout.BACKUPS_PREFIX)
-        configs = (layout.config_key(other, "*") for other in ("ControlPlane", "APIServer"))
+        configs = (layout.config_key(other, "*") for other in layout.SERVER_ROLES)
         yield kept_out(scope, *(f"{prefix}*" for prefix in private), *configs)
     else:
         yield allow("s3", "GetObject", scope.objects(layout.KEYS_KEY))

@@ -71,7 +71,7 @@ def volumes(aws: Account, cluster: str, *filters: "FilterTypeDef") -> list["Volu
 
 
 def etcd_volumes(aws: Account, cluster: str) -> list[EtcdVolume]:
-    role = layout.ROLE_TAG_PREFIX + layout.ROLE_SLUGS["ControlPlane"]
+    role = layout.role_tag("ControlPlane")
     return [
         EtcdVolume(
             id=volume["VolumeId"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pulumi_kops import layout
 from pulumi_kops.ops.guard import rendered
 from pulumi_kops.ops.guard.keys import TITLES, fingerprint
 from pulumi_kops.ops.guard.model import REGION, VPC, Facts, MemberFacts
@@ -72,7 +73,7 @@ def _keys(spec: Spec, saved: SavedKeys | None) -> Iterator[tuple[str, str]]:
 
 
 def _security_groups(spec: Spec) -> Iterator[tuple[str, str]]:
-    for group in spec.groups("ControlPlane", "APIServer", "Node"):
+    for group in spec.groups(*layout.KUBELET_ROLES):
         usual = "nodes" if group.spec.role == "Node" else "masters"
         yield group.name, group.spec.security_group_override or usual
 

@@ -80,8 +80,7 @@ class Living:
 
     @cached_property
     def servers(self) -> list[str]:
-        roles = (layout.ROLE_SLUGS[role] for role in ("ControlPlane", "APIServer"))
-        marks = {layout.ROLE_TAG_PREFIX + role for role in roles}
+        marks = {layout.role_tag(role) for role in layout.SERVER_ROLES}
         return [id_ for id_, tags in self._tags.items() if marks & tags.keys()]
 
     @cached_property

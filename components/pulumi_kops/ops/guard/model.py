@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from pulumi_kops import layout
 from pulumi_kops.ops.access.handle import Stored
 
 REGION, VPC = "the region", "the VPC"
@@ -83,7 +84,7 @@ class Facts(Stored):
 
     @property
     def server_groups(self) -> list[str]:
-        return [name for name, role in self.roles.items() if role in ("ControlPlane", "APIServer")]
+        return [name for name, role in self.roles.items() if role in layout.SERVER_ROLES]
 
 
 class Risk(NamedTuple):

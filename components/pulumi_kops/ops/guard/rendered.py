@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from pulumi_kops import node
+from pulumi_kops import layout, node
 from pulumi_kops.addons import controllers_of
 from pulumi_kops.addons.controllers.calico import CalicoNetwork
 from pulumi_kops.addons.controllers.cilium import CiliumNetwork
@@ -37,7 +37,7 @@ _AMAZON_DEFAULTS = {
 
 
 def servers_of(extension: Extension) -> list[ServerFacts]:
-    groups = extension.spec.groups("ControlPlane", "APIServer")
+    groups = extension.spec.groups(*layout.SERVER_ROLES)
     found = (server_facts(_config(extension, group)) for group in groups)
     distinct = {each.model_dump_json(): each for each in found}
     return [distinct[text] for text in sorted(distinct)]

@@ -126,7 +126,7 @@ def of_servers(old: Facts, new: Facts, living: Living) -> Iterator[Objection]:
 
 def _of_issuers(was: Sequence[str], wanted: Sequence[str], name: str) -> Iterator[str]:
     """The agent keeps the first issuer accepted, and signs as a new one once all accept it."""
-    if was[0] not in (*wanted, f"https://{layout.internal_api_name(name)}"):
+    if was[0] not in (*wanted, layout.default_issuer(name)):
         yield (
             f"the issuer of tokens: pods hold tokens of {was[0]}, which would be rejected. Fix: "
             "list it in spec.kubeAPIServer.additionalServiceAccountIssuers for a day, until those "
@@ -136,7 +136,7 @@ def _of_issuers(was: Sequence[str], wanted: Sequence[str], name: str) -> Iterato
 
 def _of_trust(old: Facts, new: Facts, was: str, wanted: str) -> Iterator[str]:
     # The first release's facts do not tell whether the roles are new.
-    unknown = not old.servers and was != f"https://{layout.internal_api_name(new.name)}"
+    unknown = not old.servers and was != layout.default_issuer(new.name)
     trusted = old.trusted_issuer or (was if unknown and new.trusted_issuer else wanted)
     if trusted != wanted:
         yield (

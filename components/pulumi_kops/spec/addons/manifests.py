@@ -57,10 +57,6 @@ def own_objects(spec: Spec, fetch: Fetch) -> OwnObjects:
     return OwnObjects(list(distinct.values()), found.channel_addons)
 
 
-def extra_objects(spec: Spec, fetch: Fetch) -> list[Manifest]:
-    return own_objects(spec, fetch).objects
-
-
 def written_objects(spec: Spec) -> list[Manifest]:
     """The scheduler's configuration is a file for the machines, not an object."""
     return [each for each in spec.objects if each.get("kind") != SCHEDULER_KIND]

@@ -2,6 +2,7 @@
 
 import json
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.rules.registry import Problems, rule
@@ -136,7 +137,7 @@ def kindnet_reaches_every_node(spec: Spec) -> Problems:
     routes = spec.cluster.spec.cloud_controller_manager.configure_cloud_routes
     if spec.pod_network != "kindnet" or spec.is_ipv6 or routes:
         return
-    groups = spec.groups("ControlPlane", "APIServer", "Node")
+    groups = spec.groups(*layout.KUBELET_ROLES)
     if len({subnet.name for group in groups for subnet in spec.subnets_of(group)}) > 1:
         yield Problem(
             "spec.networking.kindnet",

@@ -2,6 +2,7 @@
 
 from ipaddress import ip_address, ip_network
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.group import InstanceGroupSpec
 from pulumi_kops.spec.network import LoadBalancer, LoadBalancerSubnet, Scheme, Subnet
@@ -32,7 +33,7 @@ def api_has_one_way_in(spec: Spec) -> Problems:
 
 @rule("kubernetesApiAccess", "loadBalancer", "additionalSecurityGroups", "securityGroupOverride")
 def someone_may_reach_the_api(spec: Spec) -> Problems:
-    balancer, servers = spec.load_balancer, spec.groups("ControlPlane", "APIServer")
+    balancer, servers = spec.load_balancer, spec.groups(*layout.SERVER_ROLES)
     doors: list[LoadBalancer | InstanceGroupSpec]
     doors = [balancer] if balancer else [group.spec for group in servers]
     own_rules = any(d.additional_security_groups or d.security_group_override for d in doors)

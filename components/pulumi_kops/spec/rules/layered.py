@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.machine.kubelet import Kubelet
@@ -14,7 +15,7 @@ from pulumi_kops.spec.problems import Problem
 
 def node_groups(spec: Spec) -> tuple[InstanceGroup, ...]:
     """The groups whose machines become Nodes."""
-    return spec.groups("ControlPlane", "APIServer", "Node")
+    return spec.groups(*layout.KUBELET_ROLES)
 
 
 def kubelets_stating(spec: Spec, *names: str) -> Iterator[tuple[InstanceGroup, Kubelet]]:

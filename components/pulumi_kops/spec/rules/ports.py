@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
+from pulumi_kops.spec.machine.sysctls import parts
 from pulumi_kops.spec.problems import Problem
 from pulumi_kops.spec.rules.layered import in_kubelet, kubelets_stating, node_groups, once_per_key
 from pulumi_kops.spec.rules.registry import Problems, rule
@@ -151,9 +152,8 @@ def node_ports_leave_outgoing_ports(spec: Spec) -> Problems:
 
 def _outgoing_problem(spec: Spec, group: InstanceGroup) -> Problem | None:
     lines = (*group.spec.sysctl_parameters, *spec.cluster.spec.sysctl_parameters)
-    pairs = (line.partition("=") for line in lines)
-    sysctls = {name.strip().replace("/", "."): value for name, _, value in pairs}
-    stated = re.fullmatch(r"\s*(\d{1,5})\s+(\d{1,5})\s*", sysctls.get(_OUTGOING, ""))
+    sysctls = dict(map(parts, lines))
+    stated = re.fullmatch(r"(\d{1,5})\s+(\d{1,5})", sysctls.get(_OUTGOING, ""))
     low, high = (int(stated[1]), int(stated[2])) if stated else _LINUX_OUTGOING
     first, last = spec.node_port_range
     cilium = spec.cluster.spec.networking.cilium

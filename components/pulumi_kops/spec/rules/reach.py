@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.network import Subnet
@@ -83,7 +84,7 @@ def api_balancer_reaches_the_servers(spec: Spec) -> Problems:
     if len(subnets) < len(balancer.subnets):  # a name is wrong
         return
     path = f"{_BALANCER}.subnets" if balancer.subnets else f"{_BALANCER}.type"
-    yield from _balancer_problems(spec, path, subnets, spec.groups("ControlPlane", "APIServer"))
+    yield from _balancer_problems(spec, path, subnets, spec.groups(*layout.SERVER_ROLES))
     sources = spec.cluster.spec.kubernetes_api_access
     ipv4_only = any(not (subnet.ipv6_cidr or subnet.id) for subnet in subnets)
     if ipv4_only and sources and all(":" in source for source in sources):

@@ -1,8 +1,5 @@
 """The API server's AdmissionConfiguration, and the configurations of its plugins."""
 
-import re
-from collections.abc import Callable
-
 from pulumi_kops.spec.machine.api_server import PLUGINS_WITHOUT_DEFAULTS
 from pulumi_kops.spec.machine.embedded.credentials import check_kubeconfig, check_webhook
 from pulumi_kops.spec.machine.embedded.schema import (
@@ -21,19 +18,12 @@ from pulumi_kops.spec.machine.embedded.surroundings import (
     header_mistake,
 )
 from pulumi_kops.spec.machine.features import admission_plugins
-from pulumi_kops.spec.problems import Invalid, closest, shown
+from pulumi_kops.spec.problems import closest, shown
+from pulumi_kops.spec.values import pattern_check
 
 _V1 = "apiserver.config.k8s.io/v1"
 _POSITIVE = range(1, 2**31)
 _MODES = ("enforce", "audit", "warn")
-
-
-def _like(pattern: str, what: str, example: str) -> Callable[[str], None]:
-    def check(text: str) -> None:
-        if not re.fullmatch(pattern, text):
-            raise Invalid(f"{shown(text)} is not {what}", f"write it like {example}")
-
-    return check
 
 
 def _exemptions_are_distinct(exemptions: Data) -> Mistakes:
@@ -47,15 +37,19 @@ def _pod_security(document: Data, _: Surroundings) -> Mistakes:
     if mistake := header_mistake(document, "PodSecurityConfiguration", *versions):
         yield mistake
         return
-    version = _like(r"|latest|v1\.(0|[1-9][0-9]*)", "a version", "latest or v1.34")
+    version = pattern_check(r"|latest|v1\.(0|[1-9][0-9]*)", "a version", "latest or v1.34")
     defaults = {
         **dict.fromkeys(_MODES, ("", "privileged", "baseline", "restricted")),
         **{f"{mode}-version": version for mode in _MODES},
     }
     exemptions = {
-        "usernames": [_like(".+", "a user's name", "jane")],
-        "namespaces": [_like("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "one namespace", "kube-system")],
-        "runtimeClasses": [_like("[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "a runtime class", "kata")],
+        "usernames": [pattern_check(".+", "a user's name", "jane")],
+        "namespaces": [
+            pattern_check("[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "one namespace", "kube-system")
+        ],
+        "runtimeClasses": [
+            pattern_check("[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "a runtime class", "kata")
+        ],
     }
     keys = {
         "defaults": Block(defaults),

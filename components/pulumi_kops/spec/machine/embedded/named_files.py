@@ -57,7 +57,7 @@ def file_mistakes(spec: Spec, group: InstanceGroup, key: str, path: str) -> Mist
 def _surroundings(spec: Spec, group: InstanceGroup) -> Surroundings:
     server = spec.cluster.spec.kube_api_server
     enabled = {*server.enable_admission_plugins, *server.append_admission_plugins}
-    issuer = server.service_account_issuer or f"https://{layout.internal_api_name(spec.name)}"
+    issuer = server.service_account_issuer or layout.default_issuer(spec.name)
     return Surroundings(
         minor=spec.kubernetes_version.minor,
         files=files_of(spec, group),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.machine.host import FileAsset
 from pulumi_kops.spec.machine.layers import files_of
@@ -27,7 +28,7 @@ def webhook_authorization_has_its_file(spec: Spec) -> Problems:
 @rule("fileAssets", "content", "roles", "path")
 def authentication_files_can_be_read(spec: Spec) -> Problems:
     found: dict[Problem, None] = {}
-    for group in spec.groups("ControlPlane", "APIServer"):
+    for group in spec.groups(*layout.SERVER_ROLES):
         found |= dict.fromkeys(_file_problems(spec, files_of(spec, group)))
     yield from found
 

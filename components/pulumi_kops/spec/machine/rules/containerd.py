@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from pulumi_kops import layout
 from pulumi_kops.spec.base import fields_by_key
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
@@ -97,7 +98,7 @@ def _config_problems(spec: Spec, group: InstanceGroup, own: Containerd) -> Probl
 @rule("kubernetesVersion", "configAdditions", "configOverride", "nvidiaGPU", "machineType")
 def containerd_takes_its_config(spec: Spec) -> Problems:
     found: dict[Problem, None] = {}  # the cluster's mistake is told once, not for each group
-    for group in spec.groups("ControlPlane", "APIServer", "Node"):
+    for group in spec.groups(*layout.KUBELET_ROLES):
         own = containerd_of(spec, group)
         if own.config_override or own.config_additions:
             found |= dict.fromkeys(_config_problems(spec, group, own))

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator
 from itertools import islice
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup, title_of
 from pulumi_kops.spec.machine.controllers import SCHEDULER_API, SCHEDULER_KIND
@@ -45,7 +46,7 @@ def named_files_are_there(spec: Spec) -> Problems:
 def named_files_can_be_read(spec: Spec) -> Problems:
     named = [(group, key, path) for group, _, key, path in _named(spec)]
     if authority := spec.cluster.spec.kube_api_server.oidc_ca_file:
-        named += [(g, "oidcCAFile", authority) for g in spec.groups("ControlPlane", "APIServer")]
+        named += [(g, "oidcCAFile", authority) for g in spec.groups(*layout.SERVER_ROLES)]
     checked = set()
     for group, key, path in named:
         asset = files_of(spec, group).get(path)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.machine.api_server import PLUGINS_WITHOUT_DEFAULTS
 from pulumi_kops.spec.machine.features import admission_plugins, api_versions, feature_gates
@@ -68,7 +69,7 @@ def feature_gates_have_what_they_need(spec: Spec) -> Problems:
     for key in _COMPONENTS:
         yield from _unmet(f"spec.{key}", value_at(cluster, f"{key}.featureGates"), minor)
     found: dict[Problem, None] = {}  # the cluster's mistake is told once, not for each group
-    for group in spec.groups("ControlPlane", "APIServer", "Node"):
+    for group in spec.groups(*layout.KUBELET_ROLES):
         holder = group if group.spec.kubelet.feature_gates else spec.cluster
         for problem in _unmet("spec.kubelet", kubelet_of(spec, group).feature_gates, minor):
             found[about(holder, problem)] = None

@@ -80,7 +80,7 @@ def _api_server_mistakes(server: KubeApiServer, issuer: str) -> Iterator[tuple[s
 @rule()
 def api_server_flags_fit_together(spec: Spec) -> Problems:
     server = spec.cluster.spec.kube_api_server
-    issuer = server.service_account_issuer or f"https://{layout.internal_api_name(spec.name)}"
+    issuer = server.service_account_issuer or layout.default_issuer(spec.name)
     discovery = spec.cluster.spec.service_account_issuer_discovery
     if discovery and discovery.discovery_store:
         issuer = discovery.discovery_store  # stands for its URL, which only AWS can give

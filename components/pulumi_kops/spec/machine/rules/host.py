@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pulumi_kops import layout
 from pulumi_kops.spec.base import fields_by_key
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
@@ -82,7 +83,7 @@ def _overlaps(names: list[str], items: list[Hook | FileAsset]) -> Iterator[tuple
     """The items that repeat an earlier one's name for one of its roles."""
     taken: dict[str, set[str]] = {}
     for index, (name, item) in enumerate(zip(names, items, strict=True)):
-        roles = set(item.roles or ("ControlPlane", "APIServer", "Node"))
+        roles = set(item.roles or layout.KUBELET_ROLES)
         if roles & taken.setdefault(name, set()):
             yield index, name
         taken[name] |= roles

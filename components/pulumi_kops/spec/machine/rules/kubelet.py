@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pulumi_kops import layout
 from pulumi_kops.spec.bundle import Spec
 from pulumi_kops.spec.documents import InstanceGroup
 from pulumi_kops.spec.machine import sysctls
@@ -124,7 +125,7 @@ def _gates(kubelet: Kubelet, minor: int) -> _Conflicts:
 @rule("kubernetesVersion", "kubelet", "masterKubelet")
 def kubelet_settings_fit_together(spec: Spec) -> Problems:
     found: dict[Problem, None] = {}  # the cluster's mistake is told once, not for each group
-    for group in spec.groups("ControlPlane", "APIServer", "Node"):
+    for group in spec.groups(*layout.KUBELET_ROLES):
         kubelet, layers = kubelet_of(spec, group), kubelet_layers(spec, group)
         if not kubelet.model_fields_set:
             continue
