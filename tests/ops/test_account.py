@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from pulumi_kops.ops.access import account
 from pulumi_kops.ops.access.account import Account
 from pulumi_kops.ops.access.handle import AccountHandle
 from pulumi_kops.ops.errors import OperationError
@@ -112,3 +113,16 @@ def test_a_throttled_call_is_repeated(sts):
     sts.faults = iter(["Throttling", "RequestLimitExceeded"] * 3)
 
     assert len(sign_in(sts)) == 7
+
+
+def test_steps_share_a_sign_in_for_a_minute(sts, monkeypatch):
+    def handle(key):
+        endpoints = [{"sts": f"http://127.0.0.1:{sts.server_port}"}]
+        access = {"accessKey": key, "secretKey": "s", "endpoints": endpoints}
+        return AccountHandle(name="prod", region="us-east-1", account_id=HOME, access=access)
+
+    for now, key in [(0, "first"), (30, "first"), (40, "second"), (61, "first")]:
+        monkeypatch.setattr(account, "time", SimpleNamespace(monotonic=lambda now=now: now))
+        account.signed_in_lately(handle(key))
+
+    assert [key for key, _ in sts.calls] == ["first", "second", "first"]
