@@ -1,34 +1,26 @@
-"""`make bench`: prints a table of ratios, each measured within this run, beside its bar."""
+"""`make bench`: prints a table of ratios, each measured within this run, beside its bar.
 
-import shutil
+`python -m benchmarks NAME...` runs only those.
+"""
+
 import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from unittest import mock
 
-from benchmarks import opentofu
-from benchmarks.measuring import Command, Row, medians, ratio, run, show
+from benchmarks import previews
+from benchmarks.bench import Bench
+from benchmarks.measuring import Command, Row, medians, ratio, show
 from benchmarks.rolls import rolls
 from pulumi_kops import Spec, load
 from pulumi_kops.plan import plan
 from pulumi_kops.plan.answers import Account
-from pulumi_kops.sandbox.session import Sandbox, open_sandbox
 from pulumi_kops.spec import Metadata, dump
 
 PROD = Path(__file__).parents[1] / "stacks/prod.yaml"
-HA = Path(__file__).with_name("ha.yaml")
 CLI = Path(sys.executable).with_name("pulumi-kops")
-PREVIEW = ("pulumi", "preview", "--non-interactive")
-CLUSTERS = """
-from pathlib import Path
-from pulumi_kops import Cluster, load
-
-for file in Path().glob("c*.yaml"):
-    Cluster(file.stem, load(file))
-"""
 
 
 def with_groups(count: int) -> Spec:
@@ -39,70 +31,32 @@ def with_groups(count: int) -> Spec:
     return replace(spec, instance_groups=[*spec.instance_groups, *more])
 
 
-def project(folder: Path, *specs: str) -> Path:
-    folder.mkdir()
-    (folder / "Pulumi.yaml").write_text(f"name: {folder.name}\nruntime: python\n")
-    (folder / "Pulumi.dev.yaml").write_text("config:\n  aws:region: eu-west-1\n")
-    (folder / "__main__.py").write_text(CLUSTERS)
-    for index, spec in enumerate(specs):
-        (folder / f"c{index}.yaml").write_text(spec.replace("prod.example", f"c{index}.example"))
-    return folder
-
-
-def validating() -> Iterator[Row]:
+def validating(_: Bench) -> Iterator[Row]:
     imports = Command([sys.executable, "-c", "from pydantic import BaseModel; import yaml"])
     ours, floor = medians(Command([CLI, "validate", PROD]), imports, rounds=15)
     yield "`validate` / importing pydantic and YAML", ratio(ours.seconds, floor.seconds), "3"
 
 
-def deploy(folder: Path, environment: dict[str, str]) -> Path:
-    """Returns the file of the exported state."""
-    exported = folder / "state.json"
-    for words in (
-        ["up", "--yes", "--skip-preview"],
-        ["stack", "export", "--show-secrets", f"--file={exported}"],
-    ):
-        run(Command(["pulumi", *words], folder, environment))
-    return exported
-
-
-def against_opentofu(work: Path, sandbox: Sandbox) -> Iterator[Row]:
-    ours = project(work / "ha", HA.read_text())
-    tofu = opentofu.planning(sandbox, deploy(ours, sandbox.environment), work / "opentofu")
-    for refresh in ("false", "true"):
-        flag = f"--refresh={refresh}"
-        preview = Command([*PREVIEW, "--expect-no-changes", flag], ours, sandbox.environment)
-        real, other = medians(preview, replace(tofu, words=[*tofu.words, flag[1:]]), rounds=3)
-        yield f"no-change preview / `tofu plan`, {flag}", ratio(real.seconds, other.seconds), "0.7"
-
-
-def unchanged_preview(work: Path, environment: dict[str, str]) -> Iterator[Row]:
-    ours = project(work / "unchanged", PROD.read_text())
-    deploy(ours, environment)
-    flat = shutil.copytree(ours, work / "flat")  # the same project and stack, so the same state
-    shutil.copy(Path(__file__).with_name("flat.py"), flat / "__main__.py")
-    words = [*PREVIEW, "--expect-no-changes"]
-    real, floor = medians(*(Command(words, each, environment) for each in (ours, flat)), rounds=5)
-    yield "no-change preview / a flat program's", ratio(real.seconds, floor.seconds), "1.15"
-
-
-def many_groups(work: Path, environment: dict[str, str]) -> Iterator[Row]:
-    folders = [project(work / f"groups-{n}", dump(with_groups(n))) for n in (20, 200)]
-    commands = {"`plan`": [str(CLI), "plan", "c0.yaml", "--json"], "preview": list(PREVIEW)}
-    for name, words in commands.items():
-        few, many = medians(*(Command(words, each, environment) for each in folders), rounds=3)
+def many_groups(bench: Bench) -> Iterator[Row]:
+    folders = [bench.project(f"groups-{n}", dump(with_groups(n))) for n in (20, 200)]
+    commands = {
+        "`plan`": [Command([CLI, "plan", "c0.yaml", "--json"], each) for each in folders],
+        "preview": [bench.pulumi(each, "preview") for each in folders],
+    }
+    for name, pair in commands.items():
+        few, many = medians(*pair, rounds=3)
         yield f"{name}, time at 200 / 20 groups", ratio(many.seconds, few.seconds), "10"
         bar = "10, and 500 MB" if name == "`plan`" else "10"
         yield f"{name}, memory at 200 / 20 groups", ratio(many.megabytes, few.megabytes, "MB"), bar
 
 
-def many_clusters(work: Path, environment: dict[str, str]) -> Iterator[Row]:
-    folders = [project(work / f"clusters-{n}", *[PROD.read_text()] * n) for n in (1, 20)]
-    one, many = medians(*(Command(PREVIEW, each, environment) for each in folders), rounds=3)
+def many_clusters(bench: Bench) -> Iterator[Row]:
+    folders = [bench.project(f"clusters-{n}", *[PROD.read_text()] * n) for n in (1, 20)]
+    one, many = medians(*(bench.pulumi(each, "preview") for each in folders), rounds=3)
     yield "preview, time per cluster of 20 / of one", ratio(many.seconds / 20, one.seconds), "1"
 
 
-def lookups() -> Iterator[Row]:
+def lookups(_: Bench) -> Iterator[Row]:
     counts = []
     for groups in (20, 200):
         with mock.patch.object(Account, "answer", autospec=True, side_effect=Account.answer) as spy:
@@ -111,7 +65,7 @@ def lookups() -> Iterator[Row]:
     yield "AWS lookups at 20 and at 200 groups", "{} and {}".format(*counts), "the same"
 
 
-def longest_chain() -> Iterator[Row]:
+def longest_chain(_: Bench) -> Iterator[Row]:
     resources = {each.urn: each for each in plan(load(PROD))}
 
     @cache
@@ -130,17 +84,22 @@ def longest_chain() -> Iterator[Row]:
     yield "longest chain of dependent resources", f"{len(longest)}: {' → '.join(longest)}", ""
 
 
-def rows() -> Iterator[Row]:
-    yield from validating()
-    with tempfile.TemporaryDirectory() as work, open_sandbox() as sandbox:
-        yield from against_opentofu(Path(work), sandbox)
-        for benchmark in (unchanged_preview, many_groups, many_clusters):
-            yield from benchmark(Path(work), sandbox.environment)
+BENCHMARKS = {
+    "validate": validating,
+    "opentofu": previews.against_opentofu,
+    "flat": previews.against_flat_program,
+    "sandbox": previews.sandbox_share,
+    "kops": previews.against_kops,
+    "groups": many_groups,
+    "clusters": many_clusters,
     # Last: a child's peak memory starts from that of the process which it was forked from.
-    yield from lookups()
-    yield from longest_chain()
-    yield from rolls()
-
+    "lookups": lookups,
+    "chain": longest_chain,
+    "rolls": rolls,
+}
 
 if __name__ == "__main__":
-    show(rows())
+    if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
+        sys.exit(f"no benchmark is called {min(unknown)}; there are {', '.join(BENCHMARKS)}")
+    with Bench() as shared:
+        show(row for name in sys.argv[1:] or BENCHMARKS for row in BENCHMARKS[name](shared))

@@ -1,4 +1,7 @@
-"""The baseline for a preview: a Pulumi program that declares stored inputs and computes nothing."""
+"""The baseline for a preview: a Pulumi program that declares stored inputs and computes nothing.
+
+It has the package's own tuning of the collector and of the SDKs.
+"""
 
 import json
 import re
@@ -12,6 +15,8 @@ import pulumi_kubernetes
 import pulumi_tls
 
 from pulumi_kops.collector import collect_rarely
+from pulumi_kops.sdk.engine import send_notes_together
+from pulumi_kops.sdk.files import load_file_by_file
 
 SDKS = {"aws": pulumi_aws, "kubernetes": pulumi_kubernetes, "tls": pulumi_tls}
 made: dict[str, Any] = {}
@@ -31,7 +36,9 @@ def sdk_class(token: str) -> Any:
     module, version = SDKS[package], path.partition("/")[2]
     if package != "tls":
         module = getattr(module, re.split(r"[./]", path)[0])
-    return getattr(getattr(module, version) if package == "kubernetes" else module, name)
+        module = getattr(module, version) if package == "kubernetes" else module
+        load_file_by_file(module)
+    return getattr(module, name)
 
 
 def declare(stored: dict[str, Any]) -> Any:
@@ -58,6 +65,7 @@ def declare(stored: dict[str, Any]) -> Any:
 
 
 collect_rarely()
+send_notes_together()
 for resource in json.loads(Path("state.json").read_bytes())["deployment"]["resources"]:
     if resource["type"] != "pulumi:pulumi:Stack" and "::default" not in resource["urn"]:
         made[resource["urn"]] = declare(resource)

@@ -3,6 +3,7 @@
 Pulumi's own plugins are compiled, and a Python would take half a second to start in their place.
 """
 
+import contextlib
 import gc
 import marshal
 import os
@@ -22,7 +23,7 @@ from pulumi_kops.sandbox.settings import Settings
 def main(listener: socket.socket) -> None:
     collect_rarely()
     gc.freeze()  # or each plugin's first collection would copy all of the memory
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for the plugins
+    signal.signal(signal.SIGCHLD, _reap)
     while True:
         with listener.accept()[0] as caller:
             if os.fork() == 0:
@@ -32,6 +33,12 @@ def main(listener: socket.socket) -> None:
                 except Exception:
                     traceback.print_exc()
                 os._exit(1)
+
+
+def _reap(*_: object) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _become_plugin(caller: socket.socket) -> None:
