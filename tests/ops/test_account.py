@@ -7,8 +7,9 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
+from botocore.loaders import JSONFileLoader
 
-from pulumi_kops.ops.access import account
+from pulumi_kops.ops.access import account, sessions
 from pulumi_kops.ops.access.account import Account
 from pulumi_kops.ops.access.handle import AccountHandle
 from pulumi_kops.ops.errors import OperationError
@@ -126,3 +127,17 @@ def test_steps_share_a_sign_in_for_a_minute(sts, monkeypatch):
         account.signed_in_lately(handle(key))
 
     assert [key for key, _ in sts.calls] == ["first", "second", "first"]
+
+
+def test_descriptions_that_were_read_ahead_are_not_read_again(sts, monkeypatch):
+    sessions._loader.cache_clear()
+    sessions.read_descriptions("sts")
+    read, load = [], JSONFileLoader.load_file
+    monkeypatch.setattr(
+        JSONFileLoader, "load_file", lambda own, path: read.append(path) or load(own, path)
+    )
+
+    sign_in(sts, accessKey="k", secretKey="s")
+
+    assert read
+    assert [path for path in read if "/sts/" in path] == []

@@ -1,5 +1,6 @@
 """Refuses, at preview, a stack that does not own the cluster and a change that would break it."""
 
+import threading
 import uuid
 from typing import Any
 
@@ -25,6 +26,9 @@ class ChangeGuardProvider(dynamic.ResourceProvider):
     """Its outputs add `claimed`, the owner's record, and `held`, the places that it ever took."""
 
     serialize_as_secret_always = False
+
+    def configure(self, req: dynamic.ConfigureRequest) -> None:
+        threading.Thread(target=_prepare_for_the_rolls, daemon=True).start()
 
     def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
         with readable_errors(_news["facts"]["name"]):
@@ -107,6 +111,13 @@ def _is_judged(judged: Properties, news: Properties) -> bool:
     was, wanted = (Version.parse(each.kubernetes_version) for each in (old, new))
     same_patch = new.model_copy(update={"kubernetes_version": old.kubernetes_version})
     return (old, old_places, was.minor) == (same_patch, new_places, wanted.minor)
+
+
+def _prepare_for_the_rolls() -> None:
+    """They come last, when everything else waits for them, and the guard comes first."""
+    from pulumi_kops.ops.access import sessions, transport  # noqa: F401
+
+    sessions.read_descriptions("sts", "ssm", "s3", "autoscaling", "ec2")
 
 
 def _refusals(old: Properties, news: Properties) -> list[str]:

@@ -89,6 +89,14 @@ class Session:
             )
 
 
+def read_descriptions(*services: str) -> None:
+    """What making their clients would read first. It needs no credentials, and calls nothing."""
+    for service in services:
+        for kind in ("service-2", "endpoint-rule-set-1"):
+            with _CONNECTING:
+                _loader(None).load_service_model(service, kind, api_version=None)
+
+
 def _new_session(profile: str | None = None) -> botocore.session.Session:
     session = botocore.session.Session(profile=profile)
     session.lazy_register_component(
