@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
-from weakref import WeakKeyDictionary
 
 import pulumi
 import pulumi_aws as aws
@@ -32,13 +31,12 @@ load_file_by_file(aws.cloudformation, aws.route53, aws.s3, aws.sqs, aws.ssm, aws
 def _once_per_provider(
     ask: Callable[Concatenate[pulumi.InvokeOptions, P], T],
 ) -> Callable[Concatenate[pulumi.Resource, P], T]:
-    answers: WeakKeyDictionary[Any, dict[Any, T]] = WeakKeyDictionary()
-
     @functools.wraps(ask)
     def cached(parent: pulumi.Resource, /, *args: P.args, **kwargs: P.kwargs) -> T:
         provider = parent.get_provider("aws:index:lookup") or pulumi.runtime.get_root_resource()
-        known = answers.setdefault(provider, {})
-        question = (args, tuple(kwargs.items()))
+        # On the provider itself: an Output refers to it, so even a weak key would never go.
+        known: dict[Any, T] = vars(provider).setdefault("_kops_answers", {})
+        question = (ask, args, tuple(kwargs.items()))
         if question not in known:
             try:
                 known[question] = ask(pulumi.InvokeOptions(parent=parent), *args, **kwargs)
