@@ -15,7 +15,7 @@ import pulumi_kubernetes
 import pulumi_tls
 
 from pulumi_kops.collector import collect_rarely
-from pulumi_kops.sdk.engine import send_notes_together
+from pulumi_kops.sdk.engine import remember_source_positions, send_notes_together
 from pulumi_kops.sdk.files import load_file_by_file
 
 SDKS = {"aws": pulumi_aws, "kubernetes": pulumi_kubernetes, "tls": pulumi_tls}
@@ -65,6 +65,7 @@ def declare(stored: dict[str, Any]) -> Any:
 
 
 collect_rarely()
+remember_source_positions()
 send_notes_together()
 for resource in json.loads(Path("state.json").read_bytes())["deployment"]["resources"]:
     if resource["type"] != "pulumi:pulumi:Stack" and "::default" not in resource["urn"]:

@@ -12,7 +12,7 @@ import pulumi
 from pulumi_kops.collector import collect_rarely
 from pulumi_kops.errors import KopsError
 from pulumi_kops.references import References
-from pulumi_kops.sdk.engine import send_notes_together
+from pulumi_kops.sdk.engine import remember_source_positions, send_notes_together
 
 T = typing.TypeVar("T")
 
@@ -35,6 +35,7 @@ class Component(pulumi.ComponentResource):
         inputs: pulumi.Inputs | None = None,
     ) -> None:
         collect_rarely()
+        remember_source_positions()
         send_notes_together()
         self._references = self._references or _references_of(opts.parent if opts else None)
         super().__init__(f"kops:index:{kind}", name, inputs, opts)

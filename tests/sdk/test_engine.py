@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import threading
+from traceback import FrameSummary
 from types import SimpleNamespace
 
 import pulumi
@@ -95,6 +96,16 @@ def test_the_dynamic_providers_refusal_fails_nothing(run):
         engine.start_dynamic_provider()
 
     assert [token.partition(":")[0] for token in run(program).invoked] == ["pulumi-python"]
+
+
+def test_a_source_position_is_worked_out_once():
+    engine.remember_source_positions()
+    locate = resource._get_source_position_for_frame
+
+    first, again, other = (locate(FrameSummary("/a b/c.py", line, "f")) for line in (7, 7, 8))
+
+    assert (first.uri, first.line, other.line) == ("file:///a%20b/c.py", 7, 8)
+    assert again is first
 
 
 def test_mocks_see_none_of_it(monkeypatch):

@@ -1,8 +1,10 @@
-"""Lets the engine work beside the program. Under Pulumi's mocks, none of this does anything."""
+"""Lets the engine work beside the program. Under Pulumi's mocks, nothing here sends or waits."""
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterable
+from traceback import FrameSummary
 from weakref import WeakKeyDictionary
 
 import pulumi
@@ -12,6 +14,7 @@ from pulumi.runtime.sync_await import _sync_await
 _PAUSE_SECONDS = 0.01  # in which the event loop sends the requests that are ready
 _NOTES_SECONDS = 0.03
 _MOST_TURNS = 1000
+_LOCATE = "_get_source_position_for_frame"
 
 
 def while_waiting(jobs: Iterable[Callable[[], object]]) -> None:
@@ -47,6 +50,14 @@ def send_what_is_declared() -> None:
 
     if _is_real():
         _sync_await(idle())
+
+
+def remember_source_positions() -> None:
+    """The SDK sends the whole stack with each resource, and works out each file's URI anew."""
+    locate = getattr(resource, _LOCATE, None)
+    if locate and locate.__module__ == resource.__name__:
+        at = functools.cache(lambda file, line: locate(FrameSummary(file, line, "", line="")))
+        setattr(resource, _LOCATE, lambda frame: at(frame.filename, frame.lineno))
 
 
 def send_notes_together() -> None:
