@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from pulumi_kops.spec import Keyset
+from pulumi_kops.aws.routing import nat_subnets
+from pulumi_kops.spec import Keyset, Subnet
 from tests.ops.authority import authority, certificate
 from tests.ops.guarding import facts, holding, judged, of_first_release, running, verdict
 from tests.ops.world import World
@@ -230,6 +231,25 @@ def test_a_subnet_stays_what_it_is(before, after, complaint):
     [refusal] = judged(example(**before), example(**after))
 
     assert complaint in refusal
+
+
+def test_moving_a_nat_gateway_must_be_confirmed():
+    def behind(*utilities):
+        ranges = {"own": "172.20.32.0/19", "a": "172.20.0.0/24", "m": "172.20.1.0/24"}
+        ranges["z"] = "172.20.2.0/24"
+        kinds = {"own": "Private"} | dict.fromkeys(utilities, "Utility")
+        subnets = [
+            Subnet(name=name, zone="us-east-1a", type=kind, cidr=ranges[name])
+            for name, kind in kinds.items()
+        ]
+        return facts(example()).model_copy(update={"nat_subnets": nat_subnets(subnets, ipv6=False)})
+
+    [refusal] = judged(behind("m"), behind("a", "m"))
+
+    assert "moves from m to a" in refusal
+    assert verdict(behind("m"), behind("a", "m"), None, ["natGateway.us-east-1a=a"]).refused == []
+    assert judged(behind("m"), behind("m", "z")) == []
+    assert judged(facts(example()), behind("m")) == []
 
 
 def test_a_key_may_come_from_elsewhere_if_the_cluster_already_has_it():

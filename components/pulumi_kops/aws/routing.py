@@ -50,6 +50,13 @@ def nat_subnet(subnets: Sequence[Subnet], zone: str) -> Subnet:
     return min(candidates, key=lambda subnet: (subnet.type != "Utility", subnet.name))
 
 
+def nat_subnets(subnets: Sequence[Subnet], *, ipv6: bool) -> dict[str, str]:
+    """By zone, for those zones whose NAT gateway the network makes."""
+    tables = route_tables(subnets, ipv6=ipv6).values()
+    zones = sorted({each.zone for each in tables if each.zone and NAT in each.routes.values()})
+    return {zone: nat_subnet(subnets, zone).name for zone in zones}
+
+
 def load_balancer_roles(subnet: Subnet, subnets: Sequence[Subnet], *, ipv6: bool) -> list[str]:
     """Which of its Services' load balancers the cloud controller may put in `subnet`."""
     if subnet.is_public:

@@ -7,6 +7,7 @@ import pulumi
 
 from pulumi_kops import layout, lifecycle
 from pulumi_kops.aws import lookups
+from pulumi_kops.aws.routing import nat_subnets
 from pulumi_kops.cluster.context import Context
 from pulumi_kops.errors import KopsError
 from pulumi_kops.ops.guard.facts import facts_of
@@ -24,6 +25,7 @@ def guard(
     spec, zone = context.spec, context.hosted_zone_id
     dns_names = [name.lower().rstrip(".") for name in _dns_names(spec) if name and zone is not None]
     facts = facts_of(context.extension, context.own, context.keys, context.rotation)
+    gateways = nat_subnets(spec.subnets, ipv6=spec.is_ipv6)
     inputs = {
         "account": account,
         "bucket": context.bucket_name,
@@ -36,7 +38,7 @@ def guard(
             "resource": context.prefix,
             "dns_names": dns_names,
         },
-        "facts": facts.model_dump() | {"asleep": context.asleep},
+        "facts": facts.model_dump() | {"asleep": context.asleep, "nat_subnets": gateways},
         "confirmed": list(confirmed),
         "places": {
             "stores": [store.model_dump() for store in _stores(spec)],

@@ -62,6 +62,8 @@ class Facts(Stored):
     existing_subnets: dict[str, str] = Field(default_factory=dict)
     ipv6_ranges: dict[str, str] = Field(default_factory=dict)
     """By subnet, for those that have one."""
+    nat_subnets: dict[str, str] = Field(default_factory=dict)
+    """By zone: where the NAT gateway that the cluster makes sits."""
     roles: dict[str, str] = Field(default_factory=dict)
     """By instance group."""
     asleep: bool = False

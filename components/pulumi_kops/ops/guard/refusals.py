@@ -69,6 +69,7 @@ def _objections(old: Facts, new: Facts, living: Living) -> Iterator[Objection]:
         *of_disruptive(old.disruptive, new.disruptive),
         *_of_etcd_clusters(old, new),
         *_of_node_ports(old, new),
+        *_of_nat_gateways(old, new),
         *_of_security_groups(old, new),
         *of_sleep(old, new),
         *of_servers(old, new, living),
@@ -132,6 +133,17 @@ def _of_etcd_clusters(old: Facts, new: Facts) -> Iterator[str]:
             f"spec.etcdClusters: {etcd} cannot be added to a living cluster: old and new API "
             "servers would keep its objects in different places. Fix: remove it; to have it, "
             "build a second cluster and move over."
+        )
+
+
+def _of_nat_gateways(old: Facts, new: Facts) -> Iterator[Risk]:
+    for zone in changed(old.nat_subnets, new.nat_subnets):
+        was, wanted = old.nat_subnets[zone], new.nat_subnets[zone]
+        yield Risk(
+            f"natGateway.{zone}={wanted}",
+            f"spec.subnets: the NAT gateway of {zone} moves from {was} to {wanted}, and for some "
+            "minutes the zone's private subnets cannot reach the internet",
+            f"keep {was} as the zone's first utility subnet by name; or",
         )
 
 
