@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import functools
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable, Iterable
 from traceback import FrameSummary
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import pulumi
@@ -89,7 +90,7 @@ class _Notes:
         pulumi.log.debug("\n".join(self._unsent.pop(loop)))
 
 
-def _before_the_end(work: Awaitable[None]) -> None:
+def _before_the_end(work: Any) -> None:
     pulumi.Output.from_input(work)  # a program waits for every Output
 
 
