@@ -62,3 +62,10 @@ def test_importing_the_cluster_loads_no_service_and_no_client():
         print(*(name for name in sys.modules if name.endswith("._inputs") and name.count(".") > 1))
         print(*{"botocore.session", "requests"} & sys.modules.keys())
     """) == ["", ""]
+
+
+def test_the_dynamic_providers_need_no_spec():
+    assert printed("""
+        import pulumi_kops.lifecycle
+        print("pulumi_kops.spec" in sys.modules)
+    """) == ["False"]

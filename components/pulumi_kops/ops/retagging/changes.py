@@ -18,7 +18,7 @@ from pulumi_kops.ops.health.templates import Templates
 from pulumi_kops.ops.retagging import resources, writing
 from pulumi_kops.ops.retagging.resources import Resource, Service
 from pulumi_kops.ops.retagging.writing import Pairs
-from pulumi_kops.spec.rules.tags import MOST_TAGS
+from pulumi_kops.quotas import MOST_TAGS
 
 _Changes = dict[tuple[Service, Pairs], list[str]]
 """The ids of the resources that get the same change."""
