@@ -1,60 +1,30 @@
-"""All five keys of three control planes are rotated, while a client writes and a pod calls.
+"""All five keys of three control planes are rotated, while clients write and a pod calls.
 
 The tests share the cluster, and run in the order written.
 """
 
 import base64
-import contextlib
 import copy
-import itertools
 import json
 import re
 import shlex
 import time
-from collections import Counter
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-import yaml
 
-from pulumi_kops.agent import paths
+from pulumi_kops import layout
+from pulumi_kops.agent import paths, protocol, records
 from pulumi_kops.sandbox.kubeclient import ApiError, Client, active_entry
-from pulumi_kops.sandbox.machines.image.containers import BUSYBOX
-from tests.machines.harness import LiveCluster, repeatedly
+from tests.machines import traffic
+from tests.machines.harness import LiveCluster
 from tests.machines.specs import small_spec
+from tests.machines.traffic import SECRETS, kubeconfig
 from tests.manual import blocks
 
 pytestmark = [pytest.mark.machines, pytest.mark.rotation]
 
-SECRETS = "/api/v1/namespaces/default/secrets"
 PUBLIC_FILES = ("ca.crt", "front-proxy-ca.crt", "etcd/ca.crt", "sa.pub")
-# Here a terminated machine loses its power at once, and with it the requests that it was serving.
-CUT_OFF = re.compile(
-    r"^no answer(?!.*(?i:certificate|alert))|etcdserver: (leader changed|request timed out)"
-)
-
-
-def token_user():
-    """busybox has no TLS that checks certificates, so the pod borrows its machine's Python."""
-    labels = {"app": "token-user"}
-    folders = {"usr": "/usr", "lib": "/usr/lib", "lib64": "/usr/lib64"}
-    program = Path(__file__).with_name("token_user.py").read_text()
-    container = {
-        "name": "caller",
-        "image": BUSYBOX,
-        "command": ["/usr/bin/python3", "-c", program],
-        "volumeMounts": [{"name": n, "mountPath": f"/{n}", "readOnly": True} for n in folders],
-    }
-    volumes = [
-        {"name": name, "hostPath": {"path": path, "type": "DirectoryOrCreate"}}
-        for name, path in folders.items()
-    ]
-    pod = {"containers": [container], "volumes": volumes, "terminationGracePeriodSeconds": 1}
-    template = {"metadata": {"labels": labels}, "spec": pod}
-    spec = {"selector": {"matchLabels": labels}, "template": template}
-    metadata = {"name": "token-user"}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec}
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +34,7 @@ def live(machine_sandbox):
     made.stack.pulumi("config", "set", "--path", "operations.settle_time", "2s")
     made.stack.pulumi("config", "set", "--path", "operations.health_timeout", "6m")
     made.up()
-    account = "--serviceaccount=default:default"
-    made.kubectl("create", "rolebinding", "token-user", "--clusterrole=edit", account)
-    made.kubectl("apply", "--filename=-", given=json.dumps(token_user()))
-    made.until(lambda: tallies(made) or print(made.kubectl("logs", "deployment/token-user")))
+    traffic.start_the_pod(made)
     return made
 
 
@@ -91,12 +58,8 @@ def old(live):
 
 @pytest.fixture(scope="module")
 def answers():
-    """For each stage, a count of the client's and one of the pod's."""
+    """For each stage, each client's count."""
     return []
-
-
-def kubeconfig(live):
-    return yaml.safe_load(live.sandbox.settings.kubeconfig.read_text())
 
 
 def lasting_token(live):
@@ -117,11 +80,6 @@ def trusted(live):
     return "\n".join([*texts, *(text for each in maps for text in each.get("data", {}).values())])
 
 
-def tallies(live):
-    found = live.get("configmaps", "--selector=app=token-user")["items"]
-    return sum((Counter(json.loads(each["data"]["tally"])) for each in found), Counter())
-
-
 def answer_to(live, user):
     config = copy.deepcopy(kubeconfig(live))
     config["users"][0]["user"] = user
@@ -137,39 +95,6 @@ def keys_of_stored_secrets(live):
     return {base64.b64decode(each["value"])[:23] for each in stored}
 
 
-@contextlib.contextmanager
-def losing_no_secret(live, answers):
-    """The client keeps the kubeconfig of the stage before, and reads each write from any server."""
-    config, outcomes, before = kubeconfig(live), Counter(), tallies(live)
-    names = (f"write-{time.time_ns()}-{number}" for number in itertools.count())
-
-    def send(*request):
-        try:
-            Client(config, live.sandbox.settings).request(*request)
-        except ApiError as error:
-            outcomes[f"no answer: {error}" if error.__cause__ else str(error)] += 1
-            return False
-        outcomes["ok"] += 1
-        return True
-
-    def write():
-        name = next(names)
-        if send("POST", SECRETS, {"metadata": {"name": name}, "stringData": {"key": name}}):
-            send("GET", f"{SECRETS}/{name}")
-            return name
-        return None
-
-    with repeatedly(write, 1) as written:
-        yield
-    stored = {each["metadata"]["name"] for each in live.api.request("GET", SECRETS)["items"]}
-    of_pods = tallies(live) - before
-    print(f"the client: {dict(outcomes)}\nthe pod: {dict(of_pods)}")
-    assert set(filter(None, written)) - stored == set()
-    answers += [outcomes, of_pods]
-    # A pod that is shut out could not have stored that.
-    live.until(lambda: live.kubectl("logs", "deployment/token-user", "--tail=1") == "ok\n", 30)
-
-
 def declare(live, stage):
     """With the manual's own command."""
     lines = "\n".join(blocks("docs/rotation.md", "sh")).splitlines()
@@ -182,11 +107,12 @@ def go_to(live, answers, stage, then):
     print(f'going to "{stage}"')
     began, before = time.monotonic(), set(live.machines())
 
-    with losing_no_secret(live, answers):
+    with traffic.calling(live) as tallies:
         live.up()
         print(f'"{stage}" took {time.monotonic() - began:.0f} s')
         status = json.loads(live.command("status", "--json", "--wait"))
 
+    answers.append(tallies)
     assert before.isdisjoint(live.machines())
     found = [(k["stage"], k["finished"], k["next"], k["waitsFor"]) for k in status["rotation"]]
     assert found == [(stage, True, then, [])] * 5
@@ -199,6 +125,40 @@ def assert_the_old_keys_open_nothing(live, old):
     assert keys_of_stored_secrets(live) == {b"k8s:enc:secretbox:v1:2:"}
     everything = live.until(lambda: trusted(live))
     assert [file for file, text in old.public.items() if text in everything] == []
+
+
+def leader_of_etcd(live):
+    def leads(machine):
+        [found] = json.loads(live.etcdctl(machine, "endpoint status --write-out=json"))
+        return found["Status"]["leader"] == found["Status"]["header"]["member_id"]
+
+    return next(filter(leads, live.machines("ControlPlane")))
+
+
+def test_a_control_plane_that_a_killed_roll_took_out_of_service_comes_back_by_itself(live):
+    def targets():
+        found = elb.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
+        return {each["Target"]["Id"] for each in found}
+
+    elb, s3 = map(live.sandbox.cloud.client, ("elbv2", "s3"))
+    [arn] = (each["TargetGroupArn"] for each in elb.describe_target_groups()["TargetGroups"])
+    machine, bucket = leader_of_etcd(live), live.stack.outputs()["bucket"]
+    request = protocol.WithdrawalRequest("abandoned", machine, (arn,), seconds=35)
+    ports = f"{layout.API_PORT:04X}|{layout.ETCD_PORTS['main'][0]:04X}"
+    listening = f"grep -Ec '0:({ports}) 0+:0000 0A' /proc/net/tcp /proc/net/tcp6 -h || true"
+
+    with traffic.calling(live) as tallies:
+        elb.deregister_targets(TargetGroupArn=arn, Targets=[{"Id": machine}])
+        s3.put_object(Bucket=bucket, Key=protocol.WITHDRAWAL_KEY, Body=records.dumps(request))
+        s3.put_object(Bucket=bucket, Key=protocol.WAKE_KEY, Body=records.dumps(protocol.Wake("1")))
+        live.await_line(machine, "withdrawal: is out of service")
+        assert set(live.on(machine, listening).split()) == {"0"}
+        live.until(lambda: machine in targets())
+
+    traffic.assert_none_failed(tallies)
+    assert set(live.on(machine, listening).split()) != {"0"}
+    assert any("etcd/main: has passed the lead" in line for line in live.log(machine))
+    assert live.etcd_health() == [[True] * 3] * 2
 
 
 def test_the_new_keys_are_trusted(live, old, answers):
@@ -244,8 +204,7 @@ def test_a_backup_from_before_restores_and_brings_no_old_key_back(live, old):
     assert_the_old_keys_open_nothing(live, old)
 
 
-def test_no_request_was_refused_at_any_stage(answers):
-    assert len(answers) == 6
-    for tally in answers:
-        assert [each for each in tally if each != "ok" and not CUT_OFF.search(each)] == []
-        assert tally["ok"] > max(20, 0.8 * tally.total())
+def test_no_request_failed_at_any_stage(answers):
+    assert len(answers) == 3
+    for tallies in answers:
+        traffic.assert_none_failed(tallies)

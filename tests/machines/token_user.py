@@ -1,12 +1,14 @@
 """Runs in a pod. Like most programs, it reads its token and the CA's certificates only once.
 
-Each request stores how all the earlier ones went, so that the tally outlives the pod.
+Each request stores how all the earlier ones went, so that the tally outlives the pod. When it is
+told to stop, it goes on until one more has passed.
 """
 
 import collections
 import http.client
 import json
 import os
+import signal
 import socket
 import ssl
 import time
@@ -21,6 +23,8 @@ headers = {
     "Content-Type": "application/apply-patch+yaml",
 }
 name, tally = socket.gethostname(), collections.Counter()
+stopping = []
+signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
 while True:
     metadata = {"name": name, "labels": {"app": "token-user"}}
     data = {"tally": json.dumps(tally)}
@@ -35,6 +39,8 @@ while True:
     except (OSError, http.client.HTTPException) as error:
         outcome = f"no answer: {error!r}"
     api.close()
-    tally[outcome] += 1
+    tally[outcome if outcome == "ok" else f"{time.strftime('%T')} {name}: {outcome}"] += 1
     print(outcome, flush=True)
+    if stopping and outcome == "ok":
+        break
     time.sleep(1)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from pulumi_kops.agent.join.client import keep_joined
 from pulumi_kops.agent.kube import certificates, kubelet
 from pulumi_kops.agent.kube.issuers import Issuers
 from pulumi_kops.agent.kube.kubeadm import Kubeadm
+from pulumi_kops.agent.leaving.api_server import last_removal, stopping_gently
 from pulumi_kops.agent.log import say
 from pulumi_kops.agent.machine import Machine
 from pulumi_kops.agent.progress import BOOT
@@ -88,7 +90,8 @@ def _api_server(
     def keep_pods() -> None:
         restores = lead.restores() if lead else [each.restore for each in discovery.remembered()]
         generations = lead.generations() if lead else set(filter(None, restores))
-        kubeadm.keep_pods(issuers.applied(), generations)
+        with lead.withdrawal.pods.passing() if lead else nullcontext():
+            kubeadm.keep_pods(stopping_gently(issuers.applied()), [*generations, last_removal()])
         kubelet.keep_running(restores)
 
     # Not before etcd: an API server without it would exit, and be restarted ever more slowly.

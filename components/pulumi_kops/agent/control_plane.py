@@ -21,6 +21,8 @@ from pulumi_kops.agent.kube.addons import AddonKeeper
 from pulumi_kops.agent.kube.callers import Publisher
 from pulumi_kops.agent.kube.kubeadm import Kubeadm
 from pulumi_kops.agent.kube.labels import label_new_nodes
+from pulumi_kops.agent.leaving.pause import serve_pauses
+from pulumi_kops.agent.leaving.withdrawal import STEP, Withdrawal
 from pulumi_kops.agent.machine import Machine
 from pulumi_kops.agent.peers import Peers
 from pulumi_kops.agent.report import Reporter
@@ -40,6 +42,7 @@ class ControlPlaneSteps:
         self._peers = Peers(machine, self._seats)
         self._woken: list[Step] = []
         self._began = time.monotonic()
+        self.withdrawal = Withdrawal(machine, self._members, self._wake)
 
     def start_etcd(self, first: list[Step], certificates: Step, downloaded: Step) -> list[Step]:
         """The steps that succeed once the members are healthy."""
@@ -57,13 +60,15 @@ class ControlPlaneSteps:
         reporter = Reporter(self._machine, self._members, self._volumes)
 
         def report() -> None:
-            reporter.keep(self._peers.wake, self._steps.problems())
+            reporter.keep(self._peers.wake, self._steps.problems(), self.withdrawal.answer)
 
         self._woken += [
             *members,
             add("report", report, peers, issued, every=5, background=True),
             add("restore", self._restore, *ready, every=60, background=True),
+            add(STEP, self.withdrawal.keep, peers, issued, every=30, background=True),
         ]
+        add("pauses", partial(serve_pauses, lambda: self._machine.address), background=True)
         return members
 
     def start_duties(self, kubeadm: Kubeadm, issued: Step, api_server: Step) -> Step:
@@ -120,8 +125,11 @@ class ControlPlaneSteps:
 
     def _keep_peers(self) -> None:
         if self._peers.keep(self._members["main"].restore()):
-            for step in self._woken:
-                step.wake()
+            self._wake()
+
+    def _wake(self) -> None:
+        for step in self._woken:
+            step.wake()
 
     def _issue(self) -> None:
         hosts = [host_name(etcd, seat.member) for etcd, seat in self._seats.items()]
@@ -130,7 +138,8 @@ class ControlPlaneSteps:
         pki.keep_issued(paths.ETCD_MEMBER, paths.ETCD_CA, profile, self._machine.id)
 
     def _converge(self, etcd: str) -> None:
-        self._members[etcd].converge()
+        with self.withdrawal.etcd[etcd].passing():
+            self._members[etcd].converge()
 
     def _keep_addons(self, keeper: AddonKeeper) -> None:
         record = self._members["main"].current()

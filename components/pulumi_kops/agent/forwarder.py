@@ -7,6 +7,7 @@ crash without cutting the kubelet off.
 import asyncio
 import http.client
 import random
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -22,12 +23,15 @@ from pulumi_kops.agent.machine import Machine
 
 _STRIKES = 2  # failed probes in a row before a server's connections are cut
 _TIMEOUT = 3
+_SHUTTING_DOWN = re.compile(rb"\[-\]shutdown failed|apiserver is shutting down")
 
 
 class Health(IntEnum):
     READY = 0
-    UNREADY = 1
-    DEAD = 2
+    LEAVING = 1
+    """It still answers, and closes each connection itself once no request is left on it."""
+    UNREADY = 2
+    DEAD = 3
 
 
 class Probe:
@@ -43,13 +47,15 @@ class Probe:
                 self._connection = self._server.connect(_TIMEOUT)
             self._connection.request("GET", "/readyz")
             reply = self._connection.getresponse()
-            reply.read()
+            said = reply.read()
         except (OSError, http.client.HTTPException):
             if self._connection:
                 self._connection.close()
             return Health.DEAD
         # A server that takes no anonymous probes cannot say more than that it is there.
-        return Health.READY if reply.status in (200, 401, 403) else Health.UNREADY
+        if reply.status in (200, 401, 403):
+            return Health.READY
+        return Health.LEAVING if _SHUTTING_DOWN.search(said) else Health.UNREADY
 
 
 @dataclass
@@ -123,7 +129,7 @@ class Forwarder:
             if health is not backend.health:
                 say("INFO", "forwarder", f"{backend.address} is {health.name.lower()}")
                 backend.health, self._changed = health, time.monotonic()
-            strikes = 0 if health is Health.READY else strikes + 1
+            strikes = 0 if health in (Health.READY, Health.LEAVING) else strikes + 1
             # A watch on a dead machine hears nothing and would never end by itself.
             if strikes >= _STRIKES and (health is Health.DEAD or self._any_ready()):
                 backend.cut()

@@ -19,6 +19,7 @@ WAKE_KEY = f"{layout.STATE_PREFIX}wake.json"
 BACKUP_KEY = f"{layout.STATE_PREFIX}backup.json"
 RESTORE_KEY = f"{layout.STATE_PREFIX}restore.json"
 DEFRAG_KEY = f"{layout.STATE_PREFIX}defrag.json"
+WITHDRAWAL_KEY = f"{layout.STATE_PREFIX}withdrawal.json"
 OBJECTS_KEY = f"{layout.STATE_PREFIX}objects.json"
 RECEIPTS = "/api/v1/namespaces/kube-system/configmaps"
 RECEIPT = "pulumi-kops"
@@ -37,7 +38,9 @@ CREDENTIALS = "credentials"
 """The ability to publish `Credentials`."""
 OBJECTS = "objects"
 """The ability to apply `LiveObjects`."""
-ABILITIES = (DEFRAG, CREDENTIALS, OBJECTS)
+WITHDRAWAL = "withdrawal"
+"""The ability to answer a `WithdrawalRequest`."""
+ABILITIES = (DEFRAG, CREDENTIALS, OBJECTS, WITHDRAWAL)
 NO_SPACE = "NOSPACE"
 DEFAULT_QUOTA = 2 << 30
 NEARLY_FULL_PERCENT = 80
@@ -184,6 +187,28 @@ class Defragged:
 
 
 @dataclass(frozen=True)
+class WithdrawalRequest:
+    """A control plane stops its API server and its members, and answers in its `Report`."""
+
+    id: str
+    instance_id: str
+    """Both are empty once it is taken back."""
+    target_groups: tuple[str, ...] = ()
+    """Those that the machine has been taken out of, and joins again if it comes back by itself."""
+    notice_seconds: float = 0
+    """How long it first serves on, for the load balancers to turn away."""
+    seconds: float = 300
+    """A machine that is still running this long after the request comes back."""
+
+
+@dataclass(frozen=True)
+class WithdrawalAnswer:
+    id: str
+    refusal: str | None = None
+    """Why the machine stays or has come back. With None it is out, and etcd works without it."""
+
+
+@dataclass(frozen=True)
 class MemberHealth:
     name: str
     healthy: bool
@@ -221,6 +246,7 @@ class Report:
     """The last `Wake` that it had seen before it probed."""
     abilities: tuple[str, ...] = ()
     """What its agent can do that the one of release 0.1.0 could not."""
+    withdrawal: WithdrawalAnswer | None = None
 
 
 @dataclass(frozen=True, order=True)

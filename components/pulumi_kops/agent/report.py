@@ -13,7 +13,7 @@ from pulumi_kops.agent.https import HttpError
 from pulumi_kops.agent.kube import certificates
 from pulumi_kops.agent.kube.access import api
 from pulumi_kops.agent.machine import Machine
-from pulumi_kops.agent.protocol import EtcdReport, MemberHealth, Report
+from pulumi_kops.agent.protocol import EtcdReport, MemberHealth, Report, WithdrawalAnswer
 
 _LONGEST_SILENCE_SECONDS = 45
 
@@ -28,7 +28,9 @@ class Reporter:
         self._last: Report | None = None
         self._written = 0.0
 
-    def keep(self, wake: str | None, problems: Mapping[str, str]) -> None:
+    def keep(
+        self, wake: str | None, problems: Mapping[str, str], withdrawal: WithdrawalAnswer | None
+    ) -> None:
         machine = self._machine
         with ThreadPoolExecutor() as pool:
             probed = zip(self._members, pool.map(etcd_report, self._members.values()), strict=True)
@@ -42,6 +44,7 @@ class Reporter:
             problems,
             wake,
             abilities=protocol.ABILITIES,
+            withdrawal=withdrawal,
         )
         # Sizes change all the time, and are no news.
         news = replace(report, etcd={key: replace(each, space=None) for key, each in etcd.items()})

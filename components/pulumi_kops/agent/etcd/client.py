@@ -136,6 +136,10 @@ class Endpoint:
     def promote(self, member_id: str) -> None:
         self._call("cluster/member/promote", ID=member_id)
 
+    def pass_lead_to(self, member_id: str) -> None:
+        """Returns once that member leads."""
+        self._call("maintenance/transfer-leadership", targetID=member_id)
+
     def remove(self, member_id: str) -> None:
         self._call("cluster/member/remove", ID=member_id)
 

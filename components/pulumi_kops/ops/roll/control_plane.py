@@ -7,7 +7,7 @@ from pulumi_kops.ops.health import reports
 from pulumi_kops.ops.health.survey import Machine, Survey
 from pulumi_kops.ops.health.symptoms import Symptom
 from pulumi_kops.ops.health.wait import groups_of
-from pulumi_kops.ops.roll import replacement
+from pulumi_kops.ops.roll import replacement, withdrawal
 from pulumi_kops.ops.roll.context import RollContext
 from pulumi_kops.ops.roll.drain import discourage, put_back
 from pulumi_kops.ops.roll.progress import Progress, Work
@@ -24,6 +24,7 @@ class ControlPlaneRoller:
         self._chosen: list[Machine] = []
         self._drained: list[Machine] = []
         self._backed_up = False
+        self._asked_to_leave: set[str] = set()
 
     def run(self) -> None:
         try:
@@ -40,11 +41,10 @@ class ControlPlaneRoller:
         while True:
             survey = self._choose()
             if self._chosen and _ids(self._chosen) == _ids(self._drained):
-                for machine in self._chosen:
-                    self._roll.terminate(machine)
-                progress.step(_ALL, len(self._chosen))
-                progress.show()
-                self._drained = []
+                if self._end(survey):
+                    progress.step(_ALL, len(self._chosen))
+                    progress.show()
+                    self._drained = []
                 continue
             put_back(self._cluster, self._drained)
             self._drained = []
@@ -59,6 +59,17 @@ class ControlPlaneRoller:
             if not survey.api_error:
                 discourage(self._cluster, self._left(survey))
                 self._roll.draining(self._chosen).sit_out()
+
+    def _end(self, survey: Survey) -> bool:
+        """One that does not leave service when asked is judged anew, and then goes as it is."""
+        first, *others = self._chosen
+        asked = first.id in self._asked_to_leave
+        if not others and not asked and withdrawal.is_possible(survey, first):
+            self._asked_to_leave.add(first.id)
+            return withdrawal.withdraw_and_terminate(self._roll, survey.groups[first.group], first)
+        for machine in self._chosen:
+            self._roll.terminate(machine)
+        return True
 
     def _choose(self) -> Survey:
         self._ask()

@@ -12,7 +12,7 @@ from pulumi_kops.ops.access.waiting import Wait
 from pulumi_kops.ops.health.survey import Group, Machine, Survey
 from pulumi_kops.ops.health.symptoms import Symptom
 from pulumi_kops.ops.health.wait import HealthWait, Look
-from pulumi_kops.ops.roll import replacement
+from pulumi_kops.ops.roll import balancers, replacement
 from pulumi_kops.ops.roll.context import RollContext
 from pulumi_kops.ops.roll.drain import discourage
 from pulumi_kops.ops.roll.progress import Progress
@@ -129,7 +129,7 @@ class GroupRoller:
             yield Wait(
                 cluster,
                 f"the load balancers of {group.name}",
-                lambda: replacement.balancers_needing(cluster, group, leaving),
+                lambda: balancers.needing(cluster, group, leaving),
                 cluster.settings.health_timeout,
             )
         members = sum(not machine.spare for machine in left)

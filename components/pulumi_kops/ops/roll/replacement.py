@@ -1,6 +1,6 @@
 """What a roll asks of AWS before a machine goes, and how it ends one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from botocore.exceptions import ClientError
 
@@ -44,30 +44,6 @@ def warm_machines(cluster: Connection, group: Group) -> set[str]:
         AutoScalingGroupName=group.aws_name
     )
     return {each["InstanceId"] for page in pages for each in page["Instances"]}
-
-
-def balancers_needing(cluster: Connection, group: Group, leaving: Sequence[Machine]) -> list[str]:
-    """Those of the group's load balancers that have no successors for these machines yet."""
-    going = {machine.id for machine in leaving}
-    staying = {machine.id for machine in group.machines if machine.in_service} - going
-    return [
-        f"{balancer} does not send traffic to the new machines yet"
-        for balancer, states in _balancer_states(cluster, group)
-        if "healthy" in map(states.get, going)
-        if "healthy" not in (others := {states.get(id_, "initial") for id_ in staying})
-        or "initial" in others
-    ]
-
-
-def _balancer_states(cluster: Connection, group: Group) -> Iterator[tuple[str, dict[str, str]]]:
-    aws = cluster.aws
-    for arn in group.described.get("TargetGroupARNs", []):
-        targets = aws.elbv2.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
-        yield arn, {each["Target"]["Id"]: each["TargetHealth"]["State"] for each in targets}
-    for name in group.described.get("LoadBalancerNames", []):
-        states = aws.elb.describe_instance_health(LoadBalancerName=name)["InstanceStates"]
-        words = {"InService": "healthy", "Unknown": "initial"}
-        yield name, {each["InstanceId"]: words.get(each["State"], "unhealthy") for each in states}
 
 
 def _launch_obstacles(cluster: Connection, group: Group) -> Iterator[str]:

@@ -6,7 +6,7 @@ from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.health.survey import Group, Machine, Survey
 from pulumi_kops.ops.health.symptoms import Symptom
 from pulumi_kops.ops.health.wait import Judge
-from pulumi_kops.ops.roll import replacement
+from pulumi_kops.ops.roll import replacement, withdrawal
 from pulumi_kops.ops.roll.context import RollContext
 from pulumi_kops.ops.roll.control_plane import ControlPlaneRoller
 from pulumi_kops.ops.roll.drain import discourage, release
@@ -66,6 +66,7 @@ class Roll:
             return [*doubts, *(until(survey, symptoms) or unseen)]
 
         survey = self._roll.begin()
+        withdrawal.recall_leftover(self._cluster, survey)
         if self._force:
             scope.force(survey)
         while True:

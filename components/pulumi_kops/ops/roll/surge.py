@@ -13,6 +13,7 @@ from pulumi_kops import layout
 from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.health.survey import Group, Machine, Surveyor
+from pulumi_kops.ops.roll import balancers
 
 LOAN_TAG = "pulumi-kops/surge"
 _DETACH_LIMIT = 20  # instances in one call
@@ -43,7 +44,7 @@ class Surge:
 
     def start(self, group: Group, machines: Sequence[Machine]) -> None:
         """One new machine for each of these."""
-        if group.described.get("TargetGroupARNs") or group.described.get("LoadBalancerNames"):
+        if balancers.has_any(group):
             self._enlarge(group, len(machines))
             return
         try:

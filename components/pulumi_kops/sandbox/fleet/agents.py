@@ -40,6 +40,8 @@ class Agents:
         config = machines[-1][1]
         bucket = config.cluster.bucket
         wake = self._read(protocol.Wake, bucket, protocol.WAKE_KEY)
+        asked = self._read(protocol.WithdrawalRequest, bucket, protocol.WITHDRAWAL_KEY)
+        leaving = {asked.instance_id: protocol.WithdrawalAnswer(asked.id)} if asked else {}
         self._publish(server, bucket)
         self._acknowledge_objects(server, bucket)
         self._back_up(server, config)
@@ -58,6 +60,7 @@ class Agents:
                 etcd={name: each for name, each in etcd.items() if each},
                 wake=wake.id if wake else None,
                 abilities=protocol.ABILITIES,
+                withdrawal=leaving.get(instance.id),  # at once, since all share one API server
             )
             last, when = self._written.get(instance.id, (None, 0.0))
             if report != last or time.monotonic() - when > _REPORT_SECONDS:

@@ -1,0 +1,1 @@
+"""How a control plane leaves service without failing a request."""
