@@ -1,4 +1,5 @@
 import asyncio
+import http.client
 import socket
 import sys
 from contextlib import asynccontextmanager
@@ -6,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pulumi_kops.agent.forwarder import Forwarder, Health
+from pulumi_kops.agent.forwarder import Forwarder, Health, Probe
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs two loopback addresses")
 
@@ -82,6 +83,34 @@ def test_a_connection_to_a_dead_server_is_cut():
             assert await asyncio.wait_for(watch.read(), 20) == b""
 
     asyncio.run(scenario())
+
+
+def test_a_server_that_is_leaving_gets_no_new_connections_and_keeps_those_it_has():
+    async def scenario():
+        async with forwarding(preferred=A) as world:
+            await world.settle_on(A)
+            _, request = await world.connect()
+            world.health[A] = Health.LEAVING
+            await world.settle_on(B)
+            await asyncio.sleep(10 * PAUSE)
+            assert not request.at_eof()
+
+    asyncio.run(scenario())
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "health"),
+    [
+        (500, "[+]etcd ok\n[-]shutdown failed: reason withheld\n", Health.LEAVING),
+        (503, '{"message":"apiserver is shutting down"}', Health.LEAVING),
+        (500, "[-]etcd failed: reason withheld\n[+]shutdown ok\n", Health.UNREADY),
+    ],
+)
+def test_a_probe_tells_a_server_that_leaves_from_one_that_ails(serve, status, said, health):
+    address = serve(lambda _: (status, said)).removeprefix("http://")
+    server = SimpleNamespace(connect=lambda _: http.client.HTTPConnection(address))
+
+    assert Probe(server)() is health
 
 
 def test_a_refused_connection_goes_to_the_next_server_before_any_probe_notices():

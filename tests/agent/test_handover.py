@@ -136,7 +136,7 @@ def test_a_pause_takes_a_certificate(server):
 
 
 def test_a_flag_of_the_config_is_not_overridden():
-    plane = config_of("control-plane-a").control_plane
+    plane = config_of("cp").control_plane
     own = {"name": "shutdown-delay-duration", "value": "20s"}
     plane.cluster_configuration["apiServer"]["extraArgs"].append(own)
 
