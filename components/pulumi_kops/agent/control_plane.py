@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 
 from pulumi_kops import layout
@@ -78,12 +79,13 @@ class ControlPlaneSteps:
         add("join-server", self._serve_joins, issued)
         server = api(machine, paths.AGENT_CLIENT)
         label = partial(label_new_nodes, server, machine.session, config.cluster.name)
-        add("labels", label, api_server, every=1, background=True)
+        add("labels", self._in_service(label), api_server, every=1, background=True)
         if config.api_record:
             add("dns", partial(self._peers.keep_dns, config.api_record), api_server, every=10)
         keeper = AddonKeeper(machine, config.addons, kubeadm)
-        addons = add("addons", partial(self._keep_addons, keeper), api_server, every=60)
-        publish = Publisher(server, machine.bucket).keep
+        keep_addons = self._in_service(partial(self._keep_addons, keeper))
+        addons = add("addons", keep_addons, api_server, every=60)
+        publish = self._in_service(Publisher(server, machine.bucket).keep)
         self._woken += [addons, add("callers", publish, api_server, every=300, background=True)]
         return addons
 
@@ -92,6 +94,15 @@ class ControlPlaneSteps:
 
     def restores(self) -> list[str | None]:
         return [self._members["main"].restore()]
+
+    def _in_service(self, action: Callable[[], object]) -> Callable[[], None]:
+        """For a duty that needs the API server, whose planned absence is no error."""
+
+        def duty() -> None:
+            self.withdrawal.pods.check()
+            action()
+
+        return duty
 
     def _take_seats(self) -> None:
         machine = self._machine

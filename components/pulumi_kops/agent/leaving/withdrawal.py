@@ -34,9 +34,12 @@ class Gate:
     @contextmanager
     def passing(self) -> Iterator[None]:
         with self._lock:
-            if not self._open:
-                raise Waiting("a roll has taken the machine out of service")
+            self.check()
             yield
+
+    def check(self) -> None:
+        if not self._open:
+            raise Waiting("a roll has taken the machine out of service")
 
     def close(self) -> None:
         with self._lock:
