@@ -157,3 +157,21 @@ def test_any_later_roll_brings_back_what_a_killed_one_has_left_outside():
     Roll(world.connect(), ["nodes"]).run()
 
     assert (steps(world), world.aws.outside, world.aws.request.id) == ([], set(), "")
+
+
+def test_a_new_machine_that_writes_over_the_rolls_question_does_not_hold_it_up():
+    def seconds(overwriting):
+        world, _ = stale()
+        register, began = world.kubernetes.register, world.now
+
+        def boot(instance):
+            register(instance)
+            if overwriting:
+                wake = records.dumps(protocol.Wake(instance.id))
+                world.aws.objects[protocol.WAKE_KEY] = wake.encode()
+
+        world.kubernetes.register = boot
+        Roll(world.connect()).run()
+        return world.now - began
+
+    assert seconds(overwriting=True) == seconds(overwriting=False)

@@ -1,6 +1,7 @@
 """Replaces control planes one at a time, each only once etcd is shown to do without it."""
 
 from pulumi_kops import layout
+from pulumi_kops.agent import protocol
 from pulumi_kops.ops.errors import WaitError
 from pulumi_kops.ops.etcd import backups
 from pulumi_kops.ops.health import reports
@@ -14,7 +15,7 @@ from pulumi_kops.ops.roll.progress import Progress, Work
 from pulumi_kops.ops.roll.quorum import Testimony
 
 _ALL = "control planes"  # for their progress they count as one group
-_ASK_AGAIN_SECONDS = 60  # another command may have written over the question
+_ASK_AGAIN_SECONDS = 60  # a machine may have hung since it answered
 
 
 class ControlPlaneRoller:
@@ -81,6 +82,8 @@ class ControlPlaneRoller:
         self._asked, self._asked_at = reports.wake(self._cluster), self._cluster.clock()
 
     def _judge(self, survey: Survey, symptoms: list[Symptom]) -> list[Symptom]:
+        # A new machine, or another command, writes over the question. Answers to that are as new.
+        self._asked = self._cluster.read_json(protocol.WAKE_KEY)["id"]
         self._chosen, obstacles = self._next(survey, symptoms)
         if obstacles and self._cluster.clock() - self._asked_at > _ASK_AGAIN_SECONDS:
             self._ask()
