@@ -1,6 +1,5 @@
 import asyncio
 import http.client
-import socket
 import sys
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
@@ -8,16 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from pulumi_kops.agent.forwarder import Forwarder, Health, Probe
+from pulumi_kops.sandbox.processes import free_ports
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs two loopback addresses")
 
 A, B = "127.0.0.1", "127.0.0.2"
 PAUSE = 0.01
-
-
-def free_port():
-    with socket.create_server((A, 0)) as server:
-        return server.getsockname()[1]
 
 
 async def until(condition):
@@ -51,13 +46,14 @@ async def forwarding(preferred=None):
 
         await until(always)
 
-    local, remote, writers = free_port(), free_port(), []
+    (local, remote), writers = free_ports(2), []
     world = SimpleNamespace(published=[A, B], connect=connect, settle_on=settle_on)
     world.health = {A: Health.READY, B: Health.READY}
     world.servers = {each: await asyncio.start_server(greet, each, remote) for each in (A, B)}
     forwarder = Forwarder(find, lambda each: lambda: world.health[each], preferred, PAUSE)
     task = asyncio.create_task(forwarder.serve({local: remote}, known=[A]))
-    await asyncio.sleep(PAUSE)
+    while not forwarder._backends:  # it listens first
+        await asyncio.sleep(PAUSE)
     yield world
     task.cancel()
     for closable in (*world.servers.values(), *writers):

@@ -32,6 +32,7 @@ class FakeKubernetes(Kubernetes):
     def __init__(self, world):
         self.world, self.nodes, self.pods, self._ids = world, {}, {}, itertools.count()
         self.replicas, self.min_available, self._web = 2, 1, {}
+        self.volumes = []
 
     def register(self, instance):
         if instance.template.fault not in (None, "unready"):
@@ -102,6 +103,8 @@ class FakeKubernetes(Kubernetes):
                 return answer({}, 403)  # tests/karpenter has a world with these objects
             case "GET", ["nodes"]:
                 return self._page(list(self.nodes.values()), query)
+            case "GET", ["persistentvolumes"]:
+                return self._page(self.volumes, query)
             case "GET", [*_, "events"]:
                 return self._page([], query)
             case "GET", [*scope, "pods"]:

@@ -1,6 +1,7 @@
 """Dataclasses as JSON, with keys in camel case: the form of all that is kept in the bucket."""
 
 import dataclasses
+import functools
 import json
 import re
 import types
@@ -8,6 +9,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
+
+_type_hints = functools.cache(get_type_hints)
 
 
 def dumps(record: object) -> str:
@@ -26,6 +29,7 @@ def is_unset(record: Any, field: dataclasses.Field[Any]) -> bool:
     return bool(getattr(record, field.name) == default)
 
 
+@functools.cache
 def key_of(field: dataclasses.Field[Any]) -> str:
     return re.sub(r"_(.)", lambda match: match[1].upper(), field.name)
 
@@ -43,7 +47,7 @@ def _build(kind: Any, value: Any) -> Any:
     if origin is Mapping:
         return {key: _build(arguments[1], item) for key, item in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        hints = get_type_hints(kind)
+        hints = _type_hints(kind)
         given = (field for field in dataclasses.fields(kind) if key_of(field) in value)
         return kind(
             **{field.name: _build(hints[field.name], value[key_of(field)]) for field in given}

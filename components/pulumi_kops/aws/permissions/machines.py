@@ -22,6 +22,8 @@ def machine_statements(scope: Scope, role: str) -> Iterator[Statement]:
     if role == "ControlPlane":
         yield from _etcd(scope)
         yield from _api_record(scope)
+        if scope.spec.load_balancer:  # to come back after a roll that was killed
+            yield allow(ELB, "RegisterTargets", condition=scope.tagged)
     else:
         yield allow("s3", "GetObject", scope.objects(f"{layout.DISCOVERY_PREFIX}*"))
         yield _listing(scope, scope.bucket, layout.DISCOVERY_PREFIX)

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from pulumi_kops import layout
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import Wait
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.health.survey import SERVER_ROLES, Machine, Survey
+from pulumi_kops.ops.health.survey import Machine, Survey
 from pulumi_kops.ops.health.symptoms import Symptom
 from pulumi_kops.ops.health.wait import HealthWait, before_networking
 from pulumi_kops.ops.roll import replacement
@@ -43,7 +44,7 @@ class RollContext:
     ) -> list[Symptom]:
         """What keeps these groups from a further step, bar what the roll itself will cure."""
         # Add-ons are installed after the servers have rolled, so those cannot count on them.
-        early = any(survey.groups[name].policy.role in SERVER_ROLES for name in groups)
+        early = any(survey.groups[name].policy.role in layout.SERVER_ROLES for name in groups)
         if early or self.cluster.settings.own_pod_network:
             symptoms = before_networking(survey, symptoms)
         stuck_before = sum(not pod["spec"].get("nodeName") for pod in self._first.critical_pods)

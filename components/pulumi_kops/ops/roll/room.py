@@ -1,7 +1,7 @@
 """Whether the pods of some nodes would find a place on the others.
 
-It weighs what a change of machines can take away: labels, taints, and the room for requests. It
-knows nothing of volumes' zones or of pods' affinity to each other, so it errs towards a yes.
+It weighs what a change of machines can take away: labels, taints, volumes' zones and the room for
+requests. It knows nothing of pods' affinity to each other, so it errs towards a yes.
 """
 
 import re
@@ -13,6 +13,7 @@ from typing import Any
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.health.survey import Machine, Survey, is_ready
 from pulumi_kops.ops.roll.drain import has_ended, must_move, pods_on
+from pulumi_kops.ops.roll.volume_zones import VolumeZones
 
 _HOSTNAME = "kubernetes.io/hostname"
 _QUANTITY = re.compile(r"(.*?)([numkMGTPE]|[KMGTPE]i)?")
@@ -33,6 +34,7 @@ class Room:
 
     def __init__(self, cluster: Connection, survey: Survey) -> None:
         self._cluster, self._pods = cluster, dict[str, list[Any]]()
+        self._zones = VolumeZones(cluster)
         usable = (n for n in survey.nodes if is_ready(n) and not n["spec"].get("unschedulable"))
         # The newest are the emptiest.
         self._nodes = sorted(usable, key=lambda n: n["metadata"].get("creationTimestamp", ""))[::-1]
@@ -77,7 +79,7 @@ class Room:
         if any(_admits(node, pod) for node in self._on_demand):
             return True  # Karpenter launches it once the pod waits
         needs = _requests(pod)
-        for node in (each for each in hosts if _admits(each, pod)):
+        for node in (each for each in hosts if _admits(each, pod) and self._zones.allow(pod, each)):
             name = node["metadata"]["name"]
             if name in self._growing and _holds(node, needs):
                 return True  # the autoscaler adds another like it once the pod waits

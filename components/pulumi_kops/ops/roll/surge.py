@@ -12,6 +12,7 @@ from botocore.exceptions import ClientError
 from pulumi_kops import layout
 from pulumi_kops.ops.access.account import tags_of
 from pulumi_kops.ops.access.connection import Connection
+from pulumi_kops.ops.batching import batches
 from pulumi_kops.ops.health.survey import Group, Machine, Surveyor
 from pulumi_kops.ops.roll import balancers
 
@@ -107,8 +108,7 @@ class Surge:
 
     def _detach(self, group: Group, machines: Sequence[Machine]) -> None:
         aws = self._cluster.aws
-        for start in range(0, len(machines), _DETACH_LIMIT):
-            ids = [machine.id for machine in machines[start : start + _DETACH_LIMIT]]
+        for ids in batches([machine.id for machine in machines], _DETACH_LIMIT):
             # Tagged first, so that a roll that is killed here loses track of no machine.
             aws.ec2.create_tags(
                 Resources=ids, Tags=[{"Key": layout.DETACHED_TAG, "Value": group.aws_name}]

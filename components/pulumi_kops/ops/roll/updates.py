@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from semver import Version
 
+from pulumi_kops import layout
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import listed
 from pulumi_kops.ops.errors import OperationError
-from pulumi_kops.ops.health.survey import SERVER_ROLES, Survey, Surveyor
+from pulumi_kops.ops.health.survey import Survey, Surveyor
 from pulumi_kops.ops.health.symptoms import Symptom, symptoms_of
 from pulumi_kops.ops.health.wait import HealthWait, Judge, of_servers, within_reach
 from pulumi_kops.ops.roll.rolling import Roll
@@ -31,10 +32,10 @@ def update_servers(cluster: Connection, update: Update) -> None:
         return of_servers(survey, _answered_for(update, symptoms))
 
     groups = cluster.settings.groups
-    servers = [name for name in groups if groups[name].role in SERVER_ROLES]
+    servers = [name for name in groups if groups[name].role in layout.SERVER_ROLES]
     survey = _carry_out(cluster, update, servers, judge)
     wanted = Version.parse(cluster.settings.kubernetes_version)
-    for machine in survey.machines(*SERVER_ROLES):
+    for machine in survey.machines(*layout.SERVER_ROLES):
         version = machine.kubernetes_version
         if version and Version.parse(version).minor < wanted.minor:
             raise OperationError(

@@ -12,9 +12,7 @@ from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.account import ignoring, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.guard.keys import fingerprint
-from pulumi_kops.ops.health.templates import Templates
-
-_ORIGIN_TAGS = ("aws:ec2launchtemplate:id", "aws:ec2launchtemplate:version")
+from pulumi_kops.ops.health.templates import Templates, origin_of
 
 
 @dataclass(frozen=True)
@@ -59,14 +57,14 @@ class Holders:
 
     @property
     def servers(self) -> list[Holder]:
-        return self.of("ControlPlane", "APIServer")
+        return self.of(*layout.SERVER_ROLES)
 
     def workers_without(self, authorities: str) -> list[Holder]:
         """Those whose user data has other certificates. One speaks for its launch template."""
         known: dict[tuple[str, ...], str | None] = {}
         found = []
         for worker in self.of("Node"):
-            origin = tuple(worker.tags.get(tag, worker.id) for tag in _ORIGIN_TAGS)
+            origin = origin_of(worker.tags, worker.id)
             with ignoring("InvalidInstanceID.NotFound"):  # it has just gone
                 if origin not in known:
                     known[origin] = _authorities_in(self._user_data(worker))
@@ -90,7 +88,7 @@ class Holders:
 
 
 def _has_role(tags: dict[str, Any], *roles: str) -> bool:
-    return any(layout.ROLE_TAG_PREFIX + layout.ROLE_SLUGS[role] in tags for role in roles)
+    return any(layout.role_tag(role) in tags for role in roles)
 
 
 def _authorities_in(user_data: str) -> str | None:
