@@ -16,6 +16,7 @@ from pulumi_kops.sandbox.tools import cache_folder
 REGION = "us-east-1"
 STATE = "s3://kops-state"
 FILES = f"http://{GATEWAY}:{FILES_PORT}"  # where the sandbox's machines download
+RELEASE = "kops/1.37.0"  # kOps takes its own version from the end of this folder
 IMAGE = "099720109477/ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-20260714"
 
 
@@ -81,7 +82,7 @@ def kops_in(sandbox, nodeup: bytes = b"") -> Iterator[Kops]:
         "XDG_CACHE_HOME": str(home),
         "HTTP_PROXY": proxy,
         "http_proxy": proxy,
-        "KOPS_BASE_URL": f"{FILES}/kops",
+        "KOPS_BASE_URL": f"{FILES}/{RELEASE}",
         "KOPS_FEATURE_FLAGS": "-ImageDigest",
         "KOPS_STATE_STORE": STATE,
         "S3_ENDPOINT": sandbox.settings.aws_endpoint,

@@ -127,3 +127,8 @@ def _delete_only_an_unused_group(
     if group_id and group_id in held:
         raise DependencyViolationError(f"resource {group_id} has a dependent object")
     original(self, name, group_id)
+
+
+@around(NatGatewayBackend, "create_nat_gateway")
+def _public_unless_told(self: Any, original: Method, **given: Any) -> Any:
+    return original(self, **given | {"connectivity_type": given["connectivity_type"] or "public"})
