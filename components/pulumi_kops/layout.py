@@ -71,8 +71,12 @@ PRIVATE_PREFIXES = (SECRETS_PREFIX, BACKUPS_PREFIX, CONFIG_PREFIX, CREDENTIALS_P
 # etcd/ca (each .crt and .key), sa.key, sa.pub, and encryption.key (32 bytes in base64). A rotation
 # adds to it: see agent/generations.py.
 KEYS_KEY = f"{SECRETS_PREFIX}keys.json"
+# One more entry of that file, if kOps has encrypted the cluster's objects: as JSON, the providers
+# of `secrets`, and the entries for `others`.
+KOPS_ENCRYPTION = "kops-encryption.json"
 RECORD_KEY = "cluster.json"  # what commands need without the stack; only Pulumi writes it
 ROTATION_KEY = "rotation.json"  # how far each key's rotation has come; only the deployer writes it
+TAKEOVER_KEY = "takeover.json"  # what a stack remembers of kOps, if the cluster has come from it
 DECLARED_PREFIX = "declared/"  # the ingress rules and role policies that the program declares
 HANDED_OVER_KEY = "controllers-have-roles"  # once their rights have left the control plane's role
 

@@ -9,9 +9,10 @@ from pulumi_kops import layout
 from pulumi_kops.agent import disk, paths
 from pulumi_kops.agent.aws.s3 import Stored
 from pulumi_kops.agent.aws.session import Session
+from pulumi_kops.agent.config import LiveObjects
 from pulumi_kops.agent.errors import Waiting
 from pulumi_kops.agent.kube import addons, labels
-from pulumi_kops.agent.protocol import Address, LiveObjects
+from pulumi_kops.agent.protocol import Address
 from tests.agent.support import CLUSTER, config_of
 
 BOTH = ("coredns", "kube-proxy")

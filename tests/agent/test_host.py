@@ -62,7 +62,7 @@ def test_a_members_name_follows_its_machine_and_other_hosts_stay():
 
     assert Path(paths.HOSTS).read_text().splitlines() == [
         "127.0.0.1 localhost",
-        "192.0.2.2 a.main.etcd.internal # pulumi-kops",
+        "192.0.2.2 a.main.etcd.internal # pulumi-kops: etcd",
     ]
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from pulumi_kops import layout
 from pulumi_kops.agent import protocol, records
+from pulumi_kops.agent.config import LiveObjects
 from pulumi_kops.kube_objects import kube_object
 from tests import callers
 
@@ -53,5 +54,5 @@ def test_live_objects_come_and_go(cluster, name):
 
     people = kube_object("ConfigMap", "people", data={"ann": "support"})
 
-    assert applied(protocol.LiveObjects((people,), digest="first")) == [{"ann": "support"}]
-    assert applied(protocol.LiveObjects()) == []
+    assert applied(LiveObjects((people,), digest="first")) == [{"ann": "support"}]
+    assert applied(LiveObjects()) == []

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from pulumi_kops.agent import discovery, disk, host, paths, skew
+from pulumi_kops.agent import discovery, disk, host, hosts, paths, skew
 from pulumi_kops.agent.config import ControlPlane
 from pulumi_kops.agent.control_plane import RENEWAL_CHECK_SECONDS, ControlPlaneSteps
 from pulumi_kops.agent.install import install
@@ -59,12 +59,21 @@ def boot(machine: Machine) -> None:
 
 def _prepare(machine: Machine) -> None:
     disk.write(paths.CA, json.loads(Path(paths.BOOT).read_text())["caCertificate"])
+    hosts.keep("config", machine.config.hosts)
     kubelet.install(machine)
     host.prepare(machine.config)
 
 
 def _keep_kubelet() -> None:
     kubelet.keep_running(each.restore for each in discovery.remembered())
+
+
+def _control_plane(machine: Machine, steps: Steps) -> ControlPlaneSteps:
+    if not machine.config.kops_etcd:
+        return ControlPlaneSteps(machine, steps)
+    from pulumi_kops.agent.takeover.steps import MovingSteps
+
+    return MovingSteps(machine, steps)
 
 
 def _api_server(
@@ -82,7 +91,7 @@ def _api_server(
     issued = add(
         "kubeadm-certificates", kubeadm.keep_certificates, keys, files["kubeadm"], every=hourly
     )
-    lead = ControlPlaneSteps(machine, steps) if machine.config.role == "ControlPlane" else None
+    lead = _control_plane(machine, steps) if machine.config.role == "ControlPlane" else None
     etcd = lead.start_etcd([serving, fits], own, files["etcd"]) if lead else []
     issuers = Issuers(machine, plane)
     chosen = [add("issuer", issuers.choose, own)] if issuers.several else []

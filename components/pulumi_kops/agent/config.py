@@ -87,6 +87,15 @@ class Etcd:
 
 
 @dataclass(frozen=True)
+class KopsEtcd:
+    """How a member and those of kOps trust each other. Both are certificates in PEM."""
+
+    peers_ca: str
+    bridge: str
+    """etcd's CA, as certified by `peers_ca`."""
+
+
+@dataclass(frozen=True)
 class ControlPlane:
     """What kubeadm makes the static pods from."""
 
@@ -148,3 +157,18 @@ class NodeConfig:
     api_record: ApiRecord | None = None
     rotation: str | None = None
     """The stages of the keys that have been rotated, for a machine with an API server."""
+    kops_etcd: Mapping[str, KopsEtcd] = field(default_factory=dict)
+    """By etcd cluster, while the control plane moves from kOps."""
+    hosts: tuple[str, ...] = ()
+    """Lines for /etc/hosts."""
+
+
+@dataclass(frozen=True)
+class LiveObjects:
+    """Applied over the config's objects, but stored apart, so that a change rolls nothing."""
+
+    objects: tuple[Document, ...] = ()
+    patches: tuple[Document, ...] = ()
+    """All in kube-system."""
+    digest: str = ""
+    """Empty if there are none. The receipt quotes it as `live`."""

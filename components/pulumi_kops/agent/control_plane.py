@@ -34,6 +34,8 @@ _FIRST_BACKUP_SECONDS = 600
 
 
 class ControlPlaneSteps:
+    member_type = Member
+
     def __init__(self, machine: Machine, steps: Steps) -> None:
         self._machine = machine
         self._steps = steps
@@ -104,12 +106,18 @@ class ControlPlaneSteps:
 
         return duty
 
+    def server_on(self, seat: Seat) -> EtcdServer:
+        return EtcdServer(seat, self._machine.config.etcd[seat.etcd].environment)
+
+    def member_profile(self) -> pki.Profile:
+        hosts = [host_name(etcd, seat.member) for etcd, seat in self._seats.items()]
+        names = (*hosts, "127.0.0.1", self._machine.address)
+        return pki.Profile(f"/CN={self._machine.id}", "serverAuth,clientAuth", names)
+
     def _take_seats(self) -> None:
         machine = self._machine
         seats = take_seats(machine)
-        servers = [
-            EtcdServer(seats[etcd], each.environment) for etcd, each in machine.config.etcd.items()
-        ]
+        servers = [self.server_on(seat) for seat in seats.values()]
         for server in servers:
             server.install()
         self._seats.update(seats)
@@ -117,7 +125,7 @@ class ControlPlaneSteps:
             etcd = server.seat.etcd
             peers = partial(self._peers.endpoints, etcd)
             unpack = partial(restore.unpack, machine.session)
-            self._members[etcd] = Member(server, machine.bucket, peers, unpack)
+            self._members[etcd] = self.member_type(server, machine.bucket, peers, unpack)
             self._start_care(server)
 
     def _start_care(self, server: EtcdServer) -> None:
@@ -143,10 +151,7 @@ class ControlPlaneSteps:
             step.wake()
 
     def _issue(self) -> None:
-        hosts = [host_name(etcd, seat.member) for etcd, seat in self._seats.items()]
-        names = (*hosts, "127.0.0.1", self._machine.address)
-        profile = pki.Profile(f"/CN={self._machine.id}", "serverAuth,clientAuth", names)
-        pki.keep_issued(paths.ETCD_MEMBER, paths.ETCD_CA, profile, self._machine.id)
+        pki.keep_issued(paths.ETCD_MEMBER, paths.ETCD_CA, self.member_profile(), self._machine.id)
 
     def _converge(self, etcd: str) -> None:
         with self.withdrawal.etcd[etcd].passing():

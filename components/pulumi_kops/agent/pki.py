@@ -24,6 +24,8 @@ class Profile:
     subject: str
     usage: str
     names: tuple[str, ...] = ()
+    chain: str = ""
+    """Certificates that it is shown together with."""
 
 
 def node_user(instance_id: str) -> str:
@@ -69,7 +71,7 @@ def sign(ca: str, public_key: str, profile: Profile, days: int = LIFETIME_DAYS) 
 def keep_issued(path: str, ca: str, profile: Profile, machine_id: str) -> None:
     if due([path], machine_id):
         key = new_key()
-        disk.write(path, key + sign(ca, public_half(key), profile), 0o600)
+        disk.write(path, key + sign(ca, public_half(key), profile) + profile.chain, 0o600)
 
 
 def validity(path: str | Path) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import IO, Any, Literal
+from typing import IO, Literal
 from urllib.parse import urlsplit
 
 from pulumi_kops import layout
@@ -102,17 +102,6 @@ class Credentials:
     """Every CA that the cluster trusts."""
     client_certificate: str
     client_key: str = field(repr=False)
-
-
-@dataclass(frozen=True)
-class LiveObjects:
-    """Applied on top of the node config's objects. A change to these replaces no machine."""
-
-    objects: tuple[Mapping[str, Any], ...] = ()
-    patches: tuple[Mapping[str, Any], ...] = ()
-    """All in kube-system."""
-    digest: str = ""
-    """Empty if there are none. The receipt quotes it as `live`."""
 
 
 @dataclass(frozen=True)

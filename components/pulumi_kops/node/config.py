@@ -98,6 +98,8 @@ def node_config(
             joining_roles=tuple(sorted(set(provisioned.joining_roles))) if leads else (),
             api_record=_api_record(spec, provisioned) if leads else None,
             rotation=provisioned.rotation,
+            kops_etcd=given.kops_etcd,
+            hosts=given.hosts,
         )
     )
 

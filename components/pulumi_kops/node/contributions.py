@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pulumi_kops.agent.config import Backups, Document, Download, File, Mount, Unit
+from pulumi_kops.agent.config import Backups, Document, Download, File, KopsEtcd, Mount, Unit
 from pulumi_kops.node.documents import patched
 
 Flags = Mapping[str, str | Sequence[str] | None]
@@ -40,6 +40,7 @@ class Contributions:
     files: tuple[File, ...] = ()
     units: tuple[Unit, ...] = ()
     mounts: tuple[Mount, ...] = ()
+    hosts: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
     kernel_modules: tuple[str, ...] = ()
     sysctls: Mapping[str, str | None] = field(default_factory=dict)
@@ -72,6 +73,7 @@ class Contributions:
     """The API server's AuthenticationConfiguration."""
     etcd_environment: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     etcd_backups: Mapping[str, Backups] = field(default_factory=dict)
+    kops_etcd: Mapping[str, KopsEtcd] = field(default_factory=dict)
 
     # Cluster-wide objects; these must be the same for every control-plane group.
     kubeadm_addons: Mapping[str, bool] = field(default_factory=dict)

@@ -30,7 +30,8 @@ def control_plane(spec: Spec, role: str, given: Contributions) -> ControlPlane |
 
 def addons(given: Contributions) -> Addons:
     wanted = tuple(name for name, on in given.kubeadm_addons.items() if on)
-    patches = given.object_patches
+    absent = given.kubeadm_addons.keys() - wanted
+    patches = tuple(p for p in given.object_patches if p["metadata"]["name"] not in absent)
     if "kube-proxy" in wanted:
         patches = (_restart_on_change(given.kube_proxy_config), *patches)
     return Addons(wanted, given.kube_proxy_config, given.objects, patches)

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from pulumi_kops import layout
-from pulumi_kops.agent import disk, paths
+from pulumi_kops.agent import hosts, paths
 from pulumi_kops.agent.https import HttpError, Server
 from pulumi_kops.agent.protocol import NO_SPACE, Address
 
-_HOSTS_MARK = "# pulumi-kops"
 _LONGEST_UPKEEP_SECONDS = 600
 
 
@@ -21,14 +19,8 @@ def host_name(etcd: str, member: str) -> str:
 
 
 def keep_hosts(addresses: Iterable[Address]) -> None:
-    lines = Path(paths.HOSTS).read_text().splitlines()
-    lines = [line for line in lines if not line.endswith(_HOSTS_MARK)]
-    lines += sorted(
-        f"{each.address} {host_name(etcd, member)} {_HOSTS_MARK}"
-        for each in addresses
-        for etcd, member in each.members.items()
-    )
-    disk.write(paths.HOSTS, "\n".join(lines) + "\n")
+    seats = ((each.address, *seat) for each in addresses for seat in each.members.items())
+    hosts.keep("etcd", (f"{address} {host_name(etcd, name)}" for address, etcd, name in seats))
 
 
 @dataclass(frozen=True)

@@ -75,13 +75,11 @@ class EtcdServer:
         client_port, peer_port = layout.ETCD_PORTS[self.seat.etcd]
         members = {**(peers or {}), self.seat.member: self.endpoint.peer_url}
         own = {
-            "NAME": self.seat.member,
             "DATA_DIR": str(self.folder(generation)),
             "INITIAL_CLUSTER": ",".join(f"{name}={url}" for name, url in members.items()),
             "INITIAL_CLUSTER_STATE": "new" if new else "existing",
             "INITIAL_CLUSTER_TOKEN": generation,
             "INITIAL_ADVERTISE_PEER_URLS": self.endpoint.peer_url,
-            "ADVERTISE_CLIENT_URLS": self.endpoint.client_url,
             "LISTEN_PEER_URLS": f"https://0.0.0.0:{peer_port}",
             "LISTEN_CLIENT_URLS": f"https://0.0.0.0:{client_port}",
         }
@@ -92,9 +90,14 @@ class EtcdServer:
                 f"{side}TRUSTED_CA_FILE": paths.ETCD_CA,
                 f"{side}CLIENT_CERT_AUTH": "true",
             }
+        own |= self.identity()
         variables = {f"ETCD_{name}": value for name, value in own.items()} | {"NO_PROXY": "*"}
         disk.write(self._settings, systemd.environment_file({**self._environment, **variables}))
         systemd.start(self._unit)
+
+    def identity(self) -> dict[str, str]:
+        """The settings by which its peers know it."""
+        return {"NAME": self.seat.member, "ADVERTISE_CLIENT_URLS": self.endpoint.client_url}
 
     def leave_unless(self, generation: str) -> None:
         """Stop etcd if it runs on the data of another generation."""

@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 
 from pulumi_kops.agent import paths, protocol, records
-from pulumi_kops.agent.config import Addons, Document
+from pulumi_kops.agent.config import Addons, Document, LiveObjects
 from pulumi_kops.agent.errors import AgentError, Waiting
 from pulumi_kops.agent.kube.access import api
 from pulumi_kops.agent.kube.kubeadm import Kubeadm
 from pulumi_kops.agent.log import say
 from pulumi_kops.agent.machine import Machine
 from pulumi_kops.agent.process import run
-from pulumi_kops.agent.protocol import RECEIPT, RECEIPTS, Address, LiveObjects
+from pulumi_kops.agent.protocol import RECEIPT, RECEIPTS, Address
 from pulumi_kops.agent.skew import minor
 
 _FIRST_TURN_SECONDS = 30

@@ -29,22 +29,31 @@ def fetch_keys(machine: Machine) -> None:
         disk.write(f"{paths.PKI}/{name}", keys[name], 0o600 if name.endswith(".key") else 0o644)
     if not (stage := generations.stages_in(rotation)[CA]).at_rest:
         disk.write(paths.SIGNING_CA, generations.every(every, "ca.crt")[stage.signer])
-    encryption = encryption_configuration(every, rotation)
+    encryption = encryption_configuration(every, rotation, as_kops=bool(machine.config.kops_etcd))
     disk.write(paths.ENCRYPTION_CONFIG, json.dumps(encryption), 0o600)
 
 
-def encryption_configuration(stored: Mapping[str, str], rotation: str | None) -> dict[str, object]:
-    """The first key writes. A dropped one stays to read, or older backups could not be restored."""
+def encryption_configuration(
+    stored: Mapping[str, str], rotation: str | None, *, as_kops: bool = False
+) -> dict[str, object]:
+    """The first key writes. A dropped one stays to read, or older backups could not be restored.
+
+    With `as_kops`, Secrets are written as kOps' API servers can read them.
+    """
     stage = generations.stages_in(rotation)[SECRETS]
     keys = generations.every(stored, generations.private_file(SECRETS))
     order = dict.fromkeys((stage.signer, *range(stage.newest, 0, -1)))
     secretbox = {"keys": [{"name": str(n), "secret": keys[n].strip()} for n in order if n in keys]}
+    own = {"secretbox": secretbox}
+    plain: dict[str, object] = {"identity": {}}
+    kops = json.loads(stored.get(layout.KOPS_ENCRYPTION, "{}"))
+    theirs = kops.get("secrets", [plain])
+    providers = [*theirs, own] if as_kops else [own, *theirs]
+    providers += [] if plain in providers else [plain]
     return {
         "apiVersion": "apiserver.config.k8s.io/v1",
         "kind": "EncryptionConfiguration",
-        "resources": [
-            {"resources": ["secrets"], "providers": [{"secretbox": secretbox}, {"identity": {}}]}
-        ],
+        "resources": [{"resources": ["secrets"], "providers": providers}, *kops.get("others", ())],
     }
 
 

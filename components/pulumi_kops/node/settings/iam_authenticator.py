@@ -7,9 +7,8 @@ from typing import Any
 
 from pulumi_kops import kube_objects as kube
 from pulumi_kops.agent import paths
-from pulumi_kops.agent.config import Document, File, Unit
+from pulumi_kops.agent.config import Document, File, LiveObjects, Unit
 from pulumi_kops.agent.kube.kubeconfig import kubeconfig_of
-from pulumi_kops.agent.protocol import LiveObjects
 from pulumi_kops.agent.systemd import before_kubelet
 from pulumi_kops.kube_objects import LOCAL_API, SYSTEM, Grant, kube_object, literal, variables
 from pulumi_kops.node.contributions import Contributions, HostPath

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pulumi_kops import layout
 from pulumi_kops.agent import protocol, records
-from pulumi_kops.agent.config import NodeConfig
+from pulumi_kops.agent.config import LiveObjects, NodeConfig
 from pulumi_kops.agent.kube import callers
 from pulumi_kops.kube_objects import kube_object
 from pulumi_kops.sandbox.cloud.model import Instance, Volume
@@ -80,7 +80,7 @@ class Agents:
 
     def _acknowledge_objects(self, server: ApiServer, bucket: str) -> None:
         """Like the node config's objects they are not applied, since no pod would run."""
-        live = self._read(protocol.LiveObjects, bucket, protocol.OBJECTS_KEY)
+        live = self._read(LiveObjects, bucket, protocol.OBJECTS_KEY)
         if live and live.digest != self._acknowledged:
             receipt = kube_object("ConfigMap", protocol.RECEIPT, data={"live": live.digest})
             server.client.request(
