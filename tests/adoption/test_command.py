@@ -71,13 +71,23 @@ def test_it_shows_the_cluster_and_its_owner_and_takes_no_for_an_answer(world, pu
 
 
 def test_with_a_current_pulumi_it_only_leaves_a_ticket(world, pulumi):
+    world.kubernetes.helm_records = ["record"]
+
     result = adopt(input="y\n")
 
     ticket = parse_ticket(pulumi.config[config_key(NAME)], NAME)
     assert (ticket.former_owner, ticket.key_pairs) == ("first", ["key-1"])
+    assert ticket.helm_records == ["record"]
     assert ticket.keys == json.loads(world.aws.objects[layout.KEYS_KEY])
     assert "PRIVATE KEY" not in result.output
     assert (world.changes, {"up", "preview"} & {*pulumi.ran}) == ([], set())
+
+
+def test_a_check_needs_no_stack(world, pulumi):
+    result = adopt("--check")
+
+    assert "control-plane-a (1), nodes (2)" in result.output
+    assert (result.exit_code, pulumi.ran) == (0, {})
 
 
 def declaring(cluster, name):

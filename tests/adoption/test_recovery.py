@@ -3,11 +3,12 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pulumi
 import pytest
 
 from pulumi_kops import KopsError, layout
 from pulumi_kops.adoption import kinds
-from pulumi_kops.adoption.finders import LAUNCH_TEMPLATE
+from pulumi_kops.adoption.finders import CLOUDFORMATION_STACK, LAUNCH_TEMPLATE, RELEASE
 from pulumi_kops.adoption.recovery import Recovery
 from pulumi_kops.adoption.ticket import Ticket
 from pulumi_kops.plugins.extension import extend
@@ -18,22 +19,27 @@ from tests.planning import declared_by, example
 
 __all__ = ["no_real_account"]
 
-TICKET = Ticket(id="ticket", former_owner="first", keys={}, key_pairs=["key-former"])
+TICKET = Ticket(
+    id="ticket", former_owner="first", keys={}, key_pairs=["key-former"], helm_records=["former"]
+)
 
 
 @pytest.fixture
 def world(monkeypatch):
     made = World(1, 2)
-    monkeypatch.setattr(Recovery, "_cluster", made.connect())
+    monkeypatch.setattr(Recovery, "cluster", made.connect())
     return made
 
 
-def changes(type_, extension=None, **props):
-    args, seen = SimpleNamespace(type_=type_, name="it", props=props, resource=None), []
-    extension = extension or extend(example(name=NAME), None)
-    declared_by(
-        lambda: seen.extend(Recovery(None, extension, TICKET, imported=False).changes(args))
-    )
+def changes(type_, extension=None, secret=None, **props):
+    extension, seen = extension or extend(example(name=NAME), None), []
+
+    def program():
+        given = props | ({secret: {"token": pulumi.Output.secret("s")}} if secret else {})
+        args = SimpleNamespace(type_=type_, name="it", props=given, resource=None)
+        seen.extend(Recovery(None, extension, TICKET, imported=False).changes(args))
+
+    declared_by(program)
     return seen
 
 
@@ -110,3 +116,18 @@ def test_nothing_is_deleted_before_the_cluster_has_changed_hands(world):
     with pytest.raises(KopsError, match="not this stack's yet"):
         changes(kinds.KEY_PAIR, key_name="ssh")
     assert deleted == []
+
+
+def test_a_release_with_a_secret_is_installed_again_rather_than_imported(world):
+    holding_pair(world, "", TICKET.id)
+    world.kubernetes.helm_records = ["former", "of a failed update"]
+
+    assert changes(RELEASE, name="a", namespace="b")[1].import_ == "b/a"
+    assert len(world.kubernetes.helm_records) == 2
+    assert changes(RELEASE, secret="values", name="a", namespace="b")[1].import_ is None
+    assert world.kubernetes.helm_records == ["of a failed update"]
+
+
+def test_a_cloudformation_stack_with_a_secret_is_refused(world):
+    with pytest.raises(KopsError, match="would write to the state as plain text"):
+        changes(CLOUDFORMATION_STACK, secret="parameters", name="a")

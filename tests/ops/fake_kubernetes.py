@@ -33,6 +33,7 @@ class FakeKubernetes(Kubernetes):
         self.world, self.nodes, self.pods, self._ids = world, {}, {}, itertools.count()
         self.replicas, self.min_available, self._web = 2, 1, {}
         self.volumes = []
+        self.helm_records = []
 
     def register(self, instance):
         if instance.template.fault not in (None, "unready"):
@@ -103,16 +104,22 @@ class FakeKubernetes(Kubernetes):
                 return answer({}, 403)  # tests/karpenter has a world with these objects
             case "GET", ["nodes"]:
                 return self._page(list(self.nodes.values()), query)
-            case "GET", ["persistentvolumes"]:
-                return self._page(self.volumes, query)
-            case "GET", [*_, "events"]:
-                return self._page([], query)
+            case "GET", [*_, "events" | "persistentvolumes" as kind]:
+                return self._page([] if kind == "events" else self.volumes, query)
+            case _, [*_, "secrets"] | [*_, "secrets", _]:
+                return self._helm_records(method, path.rpartition("/")[2], query)
             case "GET", [*scope, "pods"]:
                 return self._page(self._selected(scope, query), query)
             case "POST", [*_, "pods", name, "eviction"]:
                 return self._evict(name)
             case _, ["nodes", name]:
                 return self._node(method, name, body)
+
+    def _helm_records(self, method, name, query):
+        if method == "DELETE":
+            return answer(self.helm_records.remove(name))
+        records = [{"metadata": {"name": each, "uid": each}} for each in self.helm_records]
+        return self._page(records, query)
 
     def _selected(self, scope, query):
         pods = list(self.pods.values())

@@ -1,20 +1,21 @@
 """Finds in AWS what a resource declares, and gives the id under which its provider imports it.
 
-A finder gets the resource's inputs, by their names in Python, and returns all that fit. Where the
-inputs are the id, it asks nothing, and the provider tells whether there is such a resource.
+A finder gets the resource's inputs, by their names in Python, and returns all that fit.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from ipaddress import ip_network
 from typing import Any
 
 from pulumi_kops import layout
 from pulumi_kops.ops.access.account import Account, ignoring, tags_of
+from pulumi_kops.ops.balancers import Tagged, balancers, target_groups
 
 Inputs = Mapping[str, Any]
 Finder = Callable[[Account, Inputs], list[str]]
 
 _PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
+_ABSENT = ("404", "NoSuchEntity", "ResourceNotFoundException")
 _GONE = ("deleting", "deleted", "failed")
 
 
@@ -29,8 +30,26 @@ def _filters(values: Mapping[str, str]) -> list[Any]:
     return [{"Name": name, "Values": [value]} for name, value in values.items()]
 
 
-def _spelled(template: str) -> Finder:
-    return lambda _, inputs: [template.format_map(inputs)]
+def _spelled(template: str, exists: Callable[[Account, Inputs], object]) -> Finder:
+    """For a resource whose inputs are its id."""
+
+    def find(aws: Account, inputs: Inputs) -> list[str]:
+        with ignoring(*_ABSENT):
+            return [template.format_map(inputs)] if exists(aws, inputs) else []
+        return []
+
+    return find
+
+
+def _asking(service: str, call: str, key: str = "", **arguments: str) -> Callable[..., object]:
+    """Whether the call succeeds, and lists something under `key`. `arguments` name inputs."""
+
+    def ask(aws: Account, inputs: Inputs) -> Any:
+        given = {k: [inputs[v]] if k.endswith("s") else inputs[v] for k, v in arguments.items()}
+        answer = getattr(aws.client(service), call)(**given)
+        return answer[key] if key else answer
+
+    return ask
 
 
 def _tagged(call: str, key: str, id_key: str) -> Finder:
@@ -81,9 +100,47 @@ def _subnet(aws: Account, inputs: Inputs) -> list[str]:
     return [each["SubnetId"] for each in found if wanted in ranges(each)]
 
 
-def _route(_: Account, inputs: Inputs) -> list[str]:
+def _route_table(aws: Account, inputs: Inputs) -> Any:
+    return aws.ec2.describe_route_tables(RouteTableIds=[inputs["route_table_id"]])["RouteTables"][0]
+
+
+def _route(aws: Account, inputs: Inputs) -> list[str]:
     destination = inputs.get("destination_cidr_block") or inputs["destination_ipv6_cidr_block"]
-    return [f"{inputs['route_table_id']}_{destination}"]
+    return [
+        f"{inputs['route_table_id']}_{destination}"
+        for each in _route_table(aws, inputs)["Routes"]
+        if destination in (each.get("DestinationCidrBlock"), each.get("DestinationIpv6CidrBlock"))
+    ]
+
+
+def _routes_subnet(aws: Account, inputs: Inputs) -> bool:
+    associations = _route_table(aws, inputs)["Associations"]
+    return any(each.get("SubnetId") == inputs["subnet_id"] for each in associations)
+
+
+def _serves_vpc(aws: Account, inputs: Inputs) -> bool:
+    vpcs = aws.route53.get_hosted_zone(Id=inputs["zone_id"]).get("VPCs", [])
+    return any(each["VPCId"] == inputs["vpc_id"] for each in vpcs)
+
+
+def _has_log_group(aws: Account, inputs: Inputs) -> bool:
+    listed = aws.logs.describe_log_groups(logGroupNamePrefix=inputs["name"])["logGroups"]
+    return any(each["logGroupName"] == inputs["name"] for each in listed)
+
+
+def with_name_tag(listed: Iterable[Tagged], cluster: str, name: str) -> list[Tagged]:
+    """kOps gives a load balancer that it makes again another name, and so its target groups."""
+    wanted = {"Name": name, layout.CLUSTER_TAG: cluster}
+    return [each for each in listed if wanted.items() <= each.tags.items()]
+
+
+def _balancing(listing: Callable[[Account], Iterable[Tagged]]) -> Finder:
+    def find(aws: Account, inputs: Inputs) -> list[str]:
+        tags = inputs["tags"]
+        named = with_name_tag(listing(aws), tags[layout.CLUSTER_TAG], tags["Name"])
+        return [each.id for each in named]
+
+    return find
 
 
 def _rule(*, egress: bool) -> Finder:
@@ -127,8 +184,18 @@ def _listener(aws: Account, inputs: Inputs) -> list[str]:
     return [each["ListenerArn"] for each in found if each["Port"] == inputs["port"]]
 
 
-def _dns_record(_: Account, inputs: Inputs) -> list[str]:
-    return [f"{inputs['zone_id']}_{inputs['name'].lower().rstrip('.')}_{inputs['type']}"]
+def record_set(aws: Account, zone_id: str, name: str, kind: str) -> Any:
+    """None if the zone has none."""
+    wanted = f"{name.lower().rstrip('.')}.", kind
+    listed = aws.route53.list_resource_record_sets(
+        HostedZoneId=zone_id, StartRecordName=name, MaxItems="20"
+    )["ResourceRecordSets"]
+    return next((each for each in listed if (each["Name"], each["Type"]) == wanted), None)
+
+
+def _dns_record(aws: Account, inputs: Inputs) -> list[str]:
+    parts = inputs["zone_id"], inputs["name"].lower().rstrip("."), inputs["type"]
+    return ["_".join(parts)] if record_set(aws, *parts) else []
 
 
 def _identity_provider(aws: Account, inputs: Inputs) -> list[str]:
@@ -153,26 +220,38 @@ def _bucket_key(aws: Account, inputs: Inputs) -> list[str]:
     return [arn.rpartition("/")[2] for arn in arns if arn]
 
 
-_by_name, _by_bucket = _spelled("{name}"), _spelled("{bucket}")
+def _by_name(service: str, call: str, argument: str, key: str = "") -> Finder:
+    return _spelled("{name}", _asking(service, call, key, **{argument: "name"}))
 
+
+_by_bucket = _spelled("{bucket}", _asking("s3", "head_bucket", Bucket="bucket"))
+
+CLOUDFORMATION_STACK = "aws:cloudformation/stack:Stack"
+SCALING_GROUP = "aws:autoscaling/group:Group"
 IDENTITY_PROVIDER = "aws:iam/openIdConnectProvider:OpenIdConnectProvider"
 LAUNCH_TEMPLATE = "aws:ec2/launchTemplate:LaunchTemplate"
 RELEASE = "kubernetes:helm.sh/v3:Release"
 # The state keeps these under another id than they were imported by.
 RENAMED_BY_IMPORT: dict[str, Finder] = {
     "aws:ec2/route:Route": _route,
-    "aws:ec2/routeTableAssociation:RouteTableAssociation": _spelled("{subnet_id}/{route_table_id}"),
+    "aws:ec2/routeTableAssociation:RouteTableAssociation": _spelled(
+        "{subnet_id}/{route_table_id}", _routes_subnet
+    ),
     "aws:route53/record:Record": _dns_record,
-    "aws:route53/zoneAssociation:ZoneAssociation": _spelled("{zone_id}:{vpc_id}"),
+    "aws:route53/zoneAssociation:ZoneAssociation": _spelled("{zone_id}:{vpc_id}", _serves_vpc),
 }
 FINDERS: dict[str, Finder] = RENAMED_BY_IMPORT | {
-    "aws:autoscaling/group:Group": _by_name,
-    "aws:cloudformation/stack:Stack": _named(
+    SCALING_GROUP: _by_name(
+        "autoscaling", "describe_auto_scaling_groups", "AutoScalingGroupNames", "AutoScalingGroups"
+    ),
+    CLOUDFORMATION_STACK: _named(
         "cloudformation", "describe_stacks", "Stacks", "StackName", "StackId", "ValidationError"
     ),
-    "aws:cloudwatch/eventRule:EventRule": _by_name,
-    "aws:cloudwatch/logGroup:LogGroup": _by_name,
-    "aws:cloudwatch/metricAlarm:MetricAlarm": _by_name,
+    "aws:cloudwatch/eventRule:EventRule": _by_name("events", "describe_rule", "Name"),
+    "aws:cloudwatch/logGroup:LogGroup": _spelled("{name}", _has_log_group),
+    "aws:cloudwatch/metricAlarm:MetricAlarm": _by_name(
+        "cloudwatch", "describe_alarms", "AlarmNames", "MetricAlarms"
+    ),
     "aws:ebs/volume:Volume": _tagged("describe_volumes", "Volumes", "VolumeId"),
     "aws:ec2/egressOnlyInternetGateway:EgressOnlyInternetGateway": _tagged(
         "describe_egress_only_internet_gateways",
@@ -202,20 +281,18 @@ FINDERS: dict[str, Finder] = RENAMED_BY_IMPORT | {
         "describe_dhcp_options", "DhcpOptions", "DhcpOptionsId"
     ),
     "aws:ec2/vpcIpv4CidrBlockAssociation:VpcIpv4CidrBlockAssociation": _cidr_association,
-    "aws:iam/instanceProfile:InstanceProfile": _by_name,
+    "aws:iam/instanceProfile:InstanceProfile": _by_name(
+        "iam", "get_instance_profile", "InstanceProfileName"
+    ),
     IDENTITY_PROVIDER: _identity_provider,
-    "aws:iam/role:Role": _by_name,
-    "aws:iam/rolePolicy:RolePolicy": _spelled("{role}:{name}"),
+    "aws:iam/role:Role": _by_name("iam", "get_role", "RoleName"),
+    "aws:iam/rolePolicy:RolePolicy": _spelled(
+        "{role}:{name}", _asking("iam", "get_role_policy", RoleName="role", PolicyName="name")
+    ),
     "aws:kms/key:Key": _bucket_key,
     "aws:lb/listener:Listener": _listener,
-    "aws:lb/loadBalancer:LoadBalancer": _named(
-        *("elbv2", "describe_load_balancers", "LoadBalancers", "Names"),
-        *("LoadBalancerArn", "LoadBalancerNotFound"),
-    ),
-    "aws:lb/targetGroup:TargetGroup": _named(
-        *("elbv2", "describe_target_groups", "TargetGroups", "Names"),
-        *("TargetGroupArn", "TargetGroupNotFound"),
-    ),
+    "aws:lb/loadBalancer:LoadBalancer": _balancing(balancers),
+    "aws:lb/targetGroup:TargetGroup": _balancing(target_groups),
     "aws:s3/bucket:Bucket": _by_bucket,
     "aws:s3/bucketLifecycleConfiguration:BucketLifecycleConfiguration": _by_bucket,
     "aws:s3/bucketPolicy:BucketPolicy": _by_bucket,
@@ -227,5 +304,5 @@ FINDERS: dict[str, Finder] = RENAMED_BY_IMPORT | {
     "aws:sqs/queue:Queue": _queue,
     "aws:vpc/securityGroupEgressRule:SecurityGroupEgressRule": _rule(egress=True),
     "aws:vpc/securityGroupIngressRule:SecurityGroupIngressRule": _rule(egress=False),
-    RELEASE: _spelled("{namespace}/{name}"),
+    RELEASE: lambda _, inputs: ["{namespace}/{name}".format_map(inputs)],
 }

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator
 
 from pulumi_kops import layout
-from pulumi_kops.adoption.ticket import Ticket
+from pulumi_kops.adoption.ticket import HELM_RECORDS, Ticket
 from pulumi_kops.agent import protocol
 from pulumi_kops.agent.generations import ROTATION, stages_in
 from pulumi_kops.ops.access import inventory
@@ -48,11 +48,14 @@ class Candidate:
     def ticket(self) -> Ticket:
         cluster = self._cluster
         pairs = cluster.aws.ec2.describe_key_pairs(Filters=[inventory.owned_by(cluster.name)])
+        releases = cluster.kubernetes.each("/api/v1/secrets", labelSelector=HELM_RECORDS)
         return Ticket(
             id=str(uuid.uuid4()),
             former_owner=self.owner.id if self.owner else "",
             keys=cluster.stored_keys,
             key_pairs=[each["KeyPairId"] for each in pairs["KeyPairs"]],
+            helm_records=[each["metadata"]["uid"] for each in releases],
+            kops=cluster.read_json(layout.TAKEOVER_KEY),
         )
 
     def _unsupported(self) -> Iterator[str]:
@@ -92,7 +95,8 @@ class Candidate:
             "accepted",
         ):
             yield f"a restore of etcd is under way. Fix: run `pulumi-kops status --wait {where}`."
-        if unfinished := updates.unfinished(cluster, automatic=True):
+        is_moving = bool(cluster.settings.takeover and cluster.settings.takeover.next)
+        if unfinished := updates.unfinished(cluster, automatic=not is_moving):
             yield (
                 f"{'; '.join(unfinished)}\nFix: finish any roll with `pulumi-kops roll {where}`; "
                 f"`pulumi-kops status {where}` says more."

@@ -22,6 +22,12 @@ class UnknownInput(KopsError):
     pass
 
 
+class NotFound(KopsError):
+    def __init__(self, kind: str, name: str) -> None:
+        super().__init__(f"the cluster has no {kind} for {name}. {SAME_PROGRAM}")
+        self.kind = kind
+
+
 class KnownInputs(Mapping[str, Any]):
     """Waits only for those that are read, and so only for the resources that they come from."""
 
@@ -52,7 +58,7 @@ def engine_updates_what_it_imports() -> bool:
 def found(aws: Account, args: pulumi.ResourceTransformationArgs) -> str:
     ids, kind = FINDERS[args.type_](aws, KnownInputs(args)), args.type_.rpartition(":")[2]
     if not ids:
-        raise KopsError(f"the cluster has no {kind} for {args.name}. {SAME_PROGRAM}")
+        raise NotFound(kind, args.name)
     if len(ids) > 1:
         raise KopsError(
             f"{' and '.join(ids)} could each be the {kind} {args.name}. Fix: take the Name tag "

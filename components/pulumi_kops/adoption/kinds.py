@@ -3,7 +3,8 @@
 _STEP = "pulumi-python:dynamic/kops:"
 GUARD, KEY_GUARD = f"{_STEP}ChangeGuard", f"{_STEP}KeyGuard"
 API_READY, UPKEEP = f"{_STEP}ApiReady", f"{_STEP}BucketUpkeep"
-ROLLS = (f"{_STEP}ControlPlaneRoll", f"{_STEP}WorkerRoll")
+ISSUER_READY = f"{_STEP}IssuerReady"
+ROLLS = CONTROL_PLANE_ROLL, WORKER_ROLL = f"{_STEP}ControlPlaneRoll", f"{_STEP}WorkerRoll"
 KEY_PAIR = "aws:ec2/keyPair:KeyPair"
 KUBERNETES_PROVIDER = "pulumi:providers:kubernetes"
 
@@ -24,9 +25,10 @@ _MADE_AGAIN = {
     "tls:index/selfSignedCert:SelfSignedCert",
     KUBERNETES_PROVIDER,
     # These live in the state alone.
-    *(GUARD, KEY_GUARD, API_READY, UPKEEP, *ROLLS),
-    *(_STEP + step for step in ("EtcdRoom", "IssuerReady", "MetricsStart", "NodeGroupsGone")),
+    *(GUARD, KEY_GUARD, API_READY, ISSUER_READY, UPKEEP, *ROLLS),
+    *(_STEP + step for step in ("EtcdRoom", "MetricsStart", "NodeGroupsGone")),
     *(_STEP + step for step in ("ObjectsApplied", "RunningTags", "Sweep")),
+    *(_STEP + step for step in ("AddonHandover", "KopsLeftovers")),
 }
 REFUSED = {_STEP + step for step in ("Held", "NodeGroupGuard", "NodeGroupRoll", "Sleep")}
 """What leads to them is refused first: Karpenter, the former stack's NodeGroups, and sleep."""

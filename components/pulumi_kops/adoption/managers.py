@@ -16,14 +16,20 @@ _PULUMI = "pulumi-kubernetes-"
 def release_fields(api: Kubernetes, version: str, kind: str, metadata: Mapping[str, Any]) -> None:
     try:
         if path := _path(api, version, kind, metadata):
-            entries = api.request("GET", path).json()["metadata"].get("managedFields", [])
-            kept = [each for each in entries if not each["manager"].startswith(_PULUMI)]
-            if kept != entries:
-                patch = {"metadata": {"managedFields": kept or [_owner_of_nothing(version)]}}
-                api.request("PATCH", path, patch)
+            found = api.request("GET", path).json()
+            kept = without_managers(found, _PULUMI)
+            if kept != found["metadata"].get("managedFields", kept):
+                api.request("PATCH", path, {"metadata": {"managedFields": kept}})
     except ApiError as error:
         if error.status != 404:
             raise
+
+
+def without_managers(found: Any, prefix: str) -> list[Any]:
+    """The object's `managedFields`, without the managers whose names begin so."""
+    entries = found["metadata"].get("managedFields", [])
+    kept = [each for each in entries if not each["manager"].startswith(prefix)]
+    return kept or [_owner_of_nothing(found["apiVersion"])]
 
 
 def _owner_of_nothing(version: str) -> dict[str, Any]:

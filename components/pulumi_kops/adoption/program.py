@@ -11,7 +11,7 @@ from pulumi_kops.adoption import kinds
 from pulumi_kops.adoption.guard import AdoptingGuardProvider
 from pulumi_kops.adoption.importing import engine_updates_what_it_imports
 from pulumi_kops.adoption.recovery import Recovery
-from pulumi_kops.adoption.ticket import config_key, parse_ticket
+from pulumi_kops.adoption.ticket import Ticket, config_key
 from pulumi_kops.aws import lookups
 from pulumi_kops.aws.store import WITHOUT_DEFAULT_TAGS
 from pulumi_kops.component import child_of
@@ -26,31 +26,30 @@ _IMPORTED, _SETTLED = "imported", "settled"
 class Adoption:
     """A transformation for all of the cluster's children."""
 
-    def __init__(self, parent: pulumi.Resource, extension: Extension, ticket: str) -> None:
-        self._parent, self._spec = parent, extension.spec
-        self._ticket = parse_ticket(ticket, self._spec.name)
+    def __init__(self, parent: pulumi.Resource, extension: Extension, ticket: Ticket) -> None:
+        self._parent, self._spec, self._ticket = parent, extension.spec, ticket
         self.keys = SavedKeys(self._spec.name, self._ticket.keys)
         self._recovery: Recovery | None = None
         self._marks = [_IMPORTED, _SETTLED]
         if not self._has(_SETTLED):
-            imported = self._has(_IMPORTED)
-            self._recovery = Recovery(parent, extension, self._ticket, imported=imported)
-            if not (imported or engine_updates_what_it_imports()):
-                self._marks = [_IMPORTED]
-                pulumi.log.warn("this Pulumi only imports; run `pulumi up` once more", parent)
+            self._recovery = self._importer(extension)
         parent._transformations = [*(parent._transformations or []), self]
 
     def __call__(
         self, args: pulumi.ResourceTransformationArgs
     ) -> pulumi.ResourceTransformationResult:
-        inputs, options = self._lasting_inputs(args), args.opts
+        inputs, options = self._lasting_inputs(args), args.opts.merge(self._lasting_options(args))
         if self._recovery and isinstance(args.resource, pulumi.CustomResource):
             passing, added = self._recovery.changes(args)
             inputs, options = inputs | passing, options.merge(added)
         return pulumi.ResourceTransformationResult({**args.props, **inputs}, options)
 
     def finish(
-        self, name: str, bucket: pulumi.Input[str], everything: Sequence[pulumi.Resource]
+        self,
+        name: str,
+        handle: pulumi.Output[dict[str, Any]],
+        bucket: pulumi.Input[str],
+        everything: Sequence[pulumi.Resource],
     ) -> None:
         self._recovery = None  # a child that comes later is the user's
         for mark in self._marks:
@@ -64,6 +63,16 @@ class Adoption:
                 # Kept, or an update after a failed destroy would begin to import again.
                 opts=child_of(self._parent, depends_on=[*everything], retain_on_delete=True),
             )
+
+    def _importer(self, extension: Extension) -> Recovery:
+        imported = self._has(_IMPORTED)
+        if not (imported or engine_updates_what_it_imports()):
+            self._marks = [_IMPORTED]
+            pulumi.log.warn("this Pulumi only imports; run `pulumi up` once more", self._parent)
+        return Recovery(self._parent, extension, self._ticket, imported=imported)
+
+    def _lasting_options(self, args: pulumi.ResourceTransformationArgs) -> pulumi.ResourceOptions:
+        return pulumi.ResourceOptions()
 
     def _lasting_inputs(self, args: pulumi.ResourceTransformationArgs) -> dict[str, Any]:
         if args.type_ == kinds.GUARD:
@@ -91,8 +100,13 @@ class Adoption:
         except KopsError as error:
             if "NoSuchBucket" not in str(error):
                 raise
-            raise KopsError(
-                f"this stack has adopted {name}, but this account has no such cluster in {region}. "
-                "Fix: use the cluster's account; or, to build a new cluster, run "
-                f"`pulumi config rm {config_key(name)}`."
-            ) from None
+        self._refuse_absent_bucket()
+        return False
+
+    def _refuse_absent_bucket(self) -> None:
+        name, region = self._spec.name, self._spec.region
+        raise KopsError(
+            f"this stack has adopted {name}, but this account has no such cluster in {region}. "
+            "Fix: use the cluster's account; or, to build a new cluster, run "
+            f"`pulumi config rm {config_key(name)}`."
+        )

@@ -8,7 +8,7 @@ import pulumi
 
 from pulumi_kops import layout
 from pulumi_kops.adoption import kinds
-from pulumi_kops.adoption.finders import FINDERS, LAUNCH_TEMPLATE
+from pulumi_kops.adoption.finders import CLOUDFORMATION_STACK, FINDERS, LAUNCH_TEMPLATE, RELEASE
 from pulumi_kops.adoption.importing import (
     SAME_PROGRAM,
     KnownInputs,
@@ -17,7 +17,7 @@ from pulumi_kops.adoption.importing import (
     import_options,
 )
 from pulumi_kops.adoption.managers import release_fields
-from pulumi_kops.adoption.ticket import Ticket
+from pulumi_kops.adoption.ticket import HELM_RECORDS, Ticket
 from pulumi_kops.agent.generations import ROTATION
 from pulumi_kops.aws import lookups
 from pulumi_kops.errors import KopsError
@@ -55,11 +55,19 @@ class Recovery:
 
     def changes(self, args: Args) -> tuple[dict[str, Any], pulumi.ResourceOptions]:
         """The inputs and options that one of the cluster's resources gets."""
-        while self._once_declared:
-            self._once_declared.pop()()
+        self.catch_up()
         with explained(f"cannot adopt {args.name}"):
+            if args.type_ == RELEASE and _holds_secret(args.props):
+                self._forget_release(args)
+                return {}, pulumi.ResourceOptions()
+            if args.type_ == CLOUDFORMATION_STACK and _holds_secret(args.props):
+                raise KopsError(
+                    f"{args.name} cannot be adopted: its template or its parameters hold a secret, "
+                    "which an import would write to the state as plain text. Fix: take the plugin "
+                    "out with the former stack, or rebuild the cluster."
+                )
             if args.type_ in FINDERS:
-                id_ = found(self._cluster.aws, args)
+                id_ = found(self.cluster.aws, args)
                 if args.type_ == LAUNCH_TEMPLATE:
                     self._refuse_other_revision(args, id_)
                 return {}, import_options(args.type_, id_, imported=self._imported)
@@ -67,6 +75,24 @@ class Recovery:
                 raise KopsError(f"{args.name} cannot be adopted: a {args.type_} cannot be found")
             self._prepare(args)
         return {"automatic": False} if args.type_ in kinds.ROLLS else {}, pulumi.ResourceOptions()
+
+    def catch_up(self) -> None:
+        """With what had to wait until the resource before was declared."""
+        while self._once_declared:
+            self._once_declared.pop()()
+
+    def _forget_release(self, args: Args) -> None:
+        """An import would write its values to the state as plain text, so it is installed again.
+
+        Helm then takes over the objects that exist, since they name the release.
+        """
+        if pulumi.runtime.is_dry_run():
+            return
+        api, inputs = self._owned.kubernetes, KnownInputs(args)
+        path = f"/api/v1/namespaces/{inputs['namespace']}/secrets"
+        for record in list(api.each(path, labelSelector=f"{HELM_RECORDS},name={inputs['name']}")):
+            if record["metadata"]["uid"] in self._ticket.helm_records:
+                api.request("DELETE", f"{path}/{record['metadata']['name']}")
 
     def _prepare(self, args: Args) -> None:
         if args.type_ == kinds.API_READY:
@@ -100,7 +126,7 @@ class Recovery:
                     ec2.delete_key_pair(KeyName=name)
 
     @cached_property
-    def _cluster(self) -> Connection:
+    def cluster(self) -> Connection:
         name, region = self._spec.name, self._spec.region
         access, id_ = access_now(self._parent), awaited(lookups.account_id(self._parent)).value
         if not (access and id_):
@@ -116,7 +142,7 @@ class Recovery:
     @property
     def _owned(self) -> Connection:
         """For changing the cluster."""
-        cluster = self._cluster
+        cluster = self.cluster
         if endpoint := awaited(self._endpoint).value:
             cluster.handle = cluster.handle.model_copy(update={"endpoint": endpoint})
         owner = recorded_owner(cluster.aws, cluster.name)
@@ -125,7 +151,7 @@ class Recovery:
         return cluster
 
     def _refuse_undeclared_groups(self) -> None:
-        tags = map(tags_of, inventory.autoscaling_groups(self._cluster.aws, self._spec.name))
+        tags = map(tags_of, inventory.autoscaling_groups(self.cluster.aws, self._spec.name))
         living = {each.get(layout.GROUP_TAG) for each in tags if layout.NODE_GROUP_TAG not in each}
         if missing := sorted(filter(None, living - self._spec.groups_by_name.keys())):
             raise KopsError(f"the spec lacks the cluster's groups {missing}. {SAME_PROGRAM}")
@@ -145,10 +171,14 @@ class Recovery:
         except UnknownInput:
             return  # the update will know
         used = {"LaunchTemplate": {"LaunchTemplateId": id_, "Version": "$Latest"}}
-        living = Templates(self._cluster.aws).of_group(used)
+        living = Templates(self.cluster.aws).of_group(used)
         if living and living.tags.get(layout.REVISION_TAG) != tags[layout.REVISION_TAG]:
             raise KopsError(
                 f"the spec describes other machines than {tags[layout.GROUP_TAG]} has, which are "
                 f"{living.data.get('InstanceType')} with the image {living.data.get('ImageId')}. "
                 f"{SAME_PROGRAM} If the image's name now finds a newer one, set `image` to that id."
             )
+
+
+def _holds_secret(inputs: Any) -> bool:
+    return awaited(inputs).secret

@@ -35,6 +35,9 @@ class Stack:
             "config", "set", "--secret", config_key(cluster), stdin=ticket.model_dump_json()
         )
 
+    def configure(self, key: str, value: str) -> None:
+        self._pulumi("config", "set", "--plaintext", key, value)
+
     def needs_two_updates(self) -> bool:
         version = re.search(r"(\d+)\.(\d+)", _run(["version"]).stdout)
         return bool(version and tuple(map(int, version.groups())) < UPDATING_ENGINE)

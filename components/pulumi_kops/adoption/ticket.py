@@ -1,9 +1,13 @@
 """What `pulumi-kops adopt` leaves in a stack's config for the program."""
 
+from typing import Any
+
 from pydantic import Field, ValidationError
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.ops.access.handle import Stored
+
+HELM_RECORDS = "owner=helm"  # selects them
 
 
 class Ticket(Stored):
@@ -15,6 +19,10 @@ class Ticket(Stored):
     keys: dict[str, str] = Field(repr=False)
     key_pairs: list[str]
     """The ids of the SSH key pairs that the former owner made."""
+    helm_records: list[str] = Field(default_factory=list)
+    """The uids of the Secrets in which Helm has recorded the former owner's releases."""
+    kops: dict[str, Any] | None = None
+    """What `takeover` remembers of kOps, if the cluster has come from it."""
 
 
 def config_key(cluster: str) -> str:

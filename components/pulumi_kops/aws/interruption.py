@@ -33,12 +33,16 @@ EVENTS = {
 }
 
 
+def drain_hook_name(group: str) -> str:
+    return cut(f"{group}-NTHLifecycleHook".replace(".", "-"), 255)
+
+
 def wait_for_drain(
     name: str, group: str, autoscaling_group: pulumi.Input[str], opts: pulumi.ResourceOptions
 ) -> pulumi.Resource:
     return aws.autoscaling.LifecycleHook(
         name,
-        name=cut(f"{group}-NTHLifecycleHook".replace(".", "-"), 255),
+        name=drain_hook_name(group),
         autoscaling_group_name=autoscaling_group,
         lifecycle_transition="autoscaling:EC2_INSTANCE_TERMINATING",
         heartbeat_timeout=_SECONDS,

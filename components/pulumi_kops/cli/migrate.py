@@ -13,7 +13,7 @@ _NEW_CLUSTER = (
 def migrate(paths: SpecPaths, overlays: Overlays = None) -> None:
     """Print an old spec brought up to date, and list each change with its reason.
 
-    The result builds a new cluster. It does not take over a running one.
+    The result builds a new cluster. To take over a running one, use `adopt`.
     """
     from pulumi_kops.spec import Problem, SpecError
     from pulumi_kops.spec.migrate import migrate as migrate_sources

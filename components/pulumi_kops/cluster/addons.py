@@ -1,7 +1,7 @@
 """A cluster's cloud controller, pod network and add-ons."""
 
 from collections.abc import Mapping
-from typing import cast
+from typing import Any, cast
 
 import pulumi
 import pulumi_kubernetes as k8s
@@ -21,7 +21,10 @@ from pulumi_kops.kube.cloud_controller import CloudControllerManager, CloudContr
 
 
 class Addons:
+    cloud_controller: CloudControllerManager | None = None
     installed: dict[str, ClusterAddon]
+    first: list[pulumi.Resource]
+    """What all that are `installed` wait for."""
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class Addons:
         *,
         groups: Mapping[str, InstanceGroup],
         provider: k8s.Provider,
+        handle: pulumi.Output[dict[str, Any]],
         ready: pulumi.Resource,
     ) -> None:
         """Nothing is uninstalled when `ready` goes too, so a dead cluster can be destroyed."""
@@ -45,21 +49,29 @@ class Addons:
             default_tags=lookups.default_tags(context.parent),
             auto_scaling_group=lambda group: names.group_name(spec.name, group, "Node"),
         )
-        self.cloud_controller = CloudControllerManager(
-            context.name("cloud-controller"),
-            cast(CloudControllerManagerArgs, CloudController(spec, provisioned).component_args()),
-            context.child(providers=[provider], deleted_with=ready),
-        )
         addons = addons_of(spec, provisioned, context.own.objects)
         for warning in login_warnings(addons):
             pulumi.log.warn(warning, resource=context.parent)
-        self.installed = {}
-        for addon in addons:
-            before = [self.cloud_controller, *(self.installed[name] for name in addon.after)]
+        self.first, self.installed, kept = [], {}, list[str]()
+        if takeover := context.takeover:
+            options = context.child(depends_on=[ready])
+            self.first = takeover.hand_over(context.prefix, handle, addons, options)
+            kept = takeover.kept
+
+        def after(*needed: pulumi.Resource) -> pulumi.ResourceOptions:
+            before = [*self.first, *needed]
+            return context.child(providers=[provider], deleted_with=ready, depends_on=before)
+
+        if CloudController.name not in kept:
+            args = CloudController(spec, provisioned).component_args()
+            self.cloud_controller = CloudControllerManager(
+                context.name("cloud-controller"), cast(CloudControllerManagerArgs, args), after()
+            )
+            self.first.append(self.cloud_controller)
+        for addon in (each for each in addons if each.name not in kept):
+            needed = (self.installed[name] for name in addon.after if name not in kept)
             self.installed[addon.name] = ClusterAddon(
-                context.name(addon.name),
-                {"addon": addon},
-                context.child(providers=[provider], deleted_with=ready, depends_on=before),
+                context.name(addon.name), {"addon": addon}, after(*needed)
             )
 
     def _queue_url(self, groups: Mapping[str, InstanceGroup]) -> pulumi.Output[str] | None:

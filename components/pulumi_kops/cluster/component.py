@@ -9,7 +9,6 @@ import pulumi_kubernetes as k8s
 
 from pulumi_kops.agent.generations import TOKENS
 from pulumi_kops.authorities import CA_HOURS, CertificateAuthorities, administrator
-from pulumi_kops.aws import lookups
 from pulumi_kops.aws.api_access import ApiAccess
 from pulumi_kops.aws.bastion_access import BastionAccess
 from pulumi_kops.aws.etcd import EtcdCluster
@@ -86,6 +85,7 @@ class Cluster(Component):
     instance_groups: dict[str, InstanceGroup]
     """Not Karpenter's, which have no Auto Scaling group."""
     cloud_controller: CloudControllerManager
+    """Unset while a cluster that has come from kOps keeps that one's."""
     plugin_outputs: dict[str, dict[str, pulumi.Output[Mapping[str, str]]]]
     """The outputs of the plugins' CloudFormation stacks, by plugin and stack."""
     addons: Mapping[str, pulumi.ComponentResource]
@@ -110,11 +110,12 @@ class Cluster(Component):
         everything, access = Descendants(), DeclaredAccess()
         noting = pulumi.ResourceOptions(transformations=[everything, access.note, quiet])
         super().__init__("Cluster", name, pulumi.ResourceOptions.merge(opts, noting))
-        _refuse_other_region(self, spec)
+        preflight.refuse_other_region(self, spec)
         if (completed := preflight.with_existing_subnets(self, spec)) is not spec:
             extension = _extended_if_valid(completed, plugins)
         spec = extension.spec
-        if adoption := adoption_of(self, extension):
+        adoption, takeover = adoption_of(self, extension)
+        if adoption:
             keys = keys or adoption.keys
         check_topics(alarm_topics, spec.region)
         stages = declared_stages(rotation)
@@ -124,7 +125,7 @@ class Cluster(Component):
             pulumi.log.warn(str(warning), resource=self)
 
         context = Context(self, name, extension, read_own_objects(self, spec), protect_data, keys)
-        context = replace(context, stages=stages)
+        context = replace(context, stages=stages, takeover=takeover)
         steps = Operations(context, operations or {})
         context = replace(context, guard=steps.guard, asleep=steps.asleep)
         Settings(context)
@@ -151,7 +152,8 @@ class Cluster(Component):
         self.instance_groups = servers | workers
         ready = steps.api_ready(servers_rolled)
         live.await_applied(steps.handle, ready)
-        declare_alarms(context, alarm_topics, data.store.log_group, steps.handle, ready)
+        if not (takeover and takeover.is_moving):  # etcd-manager's backups would not count
+            declare_alarms(context, alarm_topics, data.store.log_group, steps.handle, ready)
 
         self._connect(context, ready.endpoint)
         addons = Addons(
@@ -160,9 +162,12 @@ class Cluster(Component):
             identities,
             groups=self.instance_groups,
             provider=self.kubernetes_provider,
+            handle=steps.handle,
             ready=ready,
         )
-        self.cloud_controller, self.addons = addons.cloud_controller, addons.installed
+        self.addons = addons.installed
+        if addons.cloud_controller:
+            self.cloud_controller = addons.cloud_controller
         pools = machines.declare_node_pools(self.addons, self.kubernetes_provider, ready)
         in_cluster = context.child(
             providers=[self.kubernetes_provider],
@@ -176,14 +181,16 @@ class Cluster(Component):
         self.plugin_outputs = added.outputs
         rolled = steps.roll_workers(
             {**workers, **pools},
-            after=[ready, self.cloud_controller, *self.addons.values(), *installed],
+            after=[ready, *addons.first, *self.addons.values(), *installed],
         )
         identities.hand_over(data, rolled=rolled)
-        data.clear_out(steps.handle, self.instance_groups, pools, after=rolled)
         tag_what_runs(context, steps.handle, spec.groups(), self.instance_groups, after=rolled)
-        access.record(context, data.store.bucket, (operations or {}).get("tolerated", ()))
+        tolerated = (operations or {}).get("tolerated", ())
+        of_kops = takeover.tolerated if takeover else ()
+        access.record(context, data.store.bucket, [*tolerated, *of_kops])
+        data.clear_out(steps.handle, self.instance_groups, pools, after=[*everything])
         if adoption:
-            adoption.finish(name, data.store.bucket, everything)
+            adoption.finish(name, steps.handle, data.store.bucket, everything)
         DestroyLock(context, everything)
         self.register_outputs(
             {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
@@ -246,12 +253,3 @@ def _extended_if_valid(spec: Spec, plugins: Plugins | None) -> Extension:
     extension = extend(spec, plugins)
     refuse_oversized(extension.spec)
     return extension
-
-
-def _refuse_other_region(cluster: Cluster, spec: Spec) -> None:
-    region = lookups.region(cluster)
-    if region and spec.stated_region not in (None, region):
-        raise KopsError(
-            f"the zones of {spec.name} are in {spec.region}, but the AWS provider is set to "
-            f"{region}. Fix: run `pulumi config set aws:region {spec.region}`."
-        )

@@ -1,7 +1,7 @@
 """What every part of a cluster's wiring needs."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pulumi
 
@@ -14,6 +14,9 @@ from pulumi_kops.ops.saved_keys import SavedKeys
 from pulumi_kops.plugins.extension import Extension
 from pulumi_kops.spec import ClusterSpec, Spec
 from pulumi_kops.spec.addons.manifests import OwnObjects
+
+if TYPE_CHECKING:
+    from pulumi_kops.takeover.program import Takeover
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Context:
     guard: pulumi.Output[pulumi.Resource] | None = None
     """Every child waits for it, so that a refused change alters nothing."""
     stages: Stages = field(default_factory=lambda: stages_in(None))
+    takeover: "Takeover | None" = None
 
     @property
     def rotation(self) -> str:

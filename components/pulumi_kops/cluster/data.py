@@ -1,7 +1,7 @@
 """What a cluster cannot be rebuilt without: its keys, its bucket and etcd's volumes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pulumi
@@ -55,6 +55,8 @@ class Data:
             context.child(depends_on=[self.guarded.guard]),
         )
         declared = {ROTATION: context.rotation} if context.rotation else {}
+        if context.keys and (inherited := context.keys.files.get(layout.KOPS_ENCRYPTION)):
+            declared[layout.KOPS_ENCRYPTION] = inherited
         files = pulumi.Output.all(**self.authorities.stored, **declared)
         keys = files.apply(lambda known: json.dumps(known, sort_keys=True).encode())
         self.stored_keys = self.put("keys", layout.KEYS_KEY, keys, protect=protect)
@@ -88,15 +90,15 @@ class Data:
         handle: pulumi.Output[dict[str, Any]],
         groups: Mapping[str, InstanceGroup],
         pools: Mapping[str, NodePool],
-        after: pulumi.Resource,
+        after: Sequence[pulumi.Resource],
     ) -> None:
-        """`after` is the last roll, which frees the old versions of the configs."""
+        """`after` is all else: the rolls free old configs, and a destroy must begin with this."""
         versions = {name: group.launch_template_version for name, group in groups.items()}
         versions |= {name: pool.launch for name, pool in pools.items()}
         lifecycle.BucketUpkeep(
             self._context.name("bucket-upkeep"),
             {"handle": handle, "key_arn": self._key_arn, "template_versions": versions},
-            self._context.child(depends_on=[after]),
+            self._context.child(depends_on=after),
         )
 
     def _etcd(self, etcd: EtcdClusterSpec) -> EtcdCluster:

@@ -26,6 +26,8 @@ def guard(
     dns_names = [name.lower().rstrip(".") for name in _dns_names(spec) if name and zone is not None]
     facts = facts_of(context.extension, context.own, context.keys, context.rotation)
     gateways = nat_subnets(spec.subnets, ipv6=spec.is_ipv6)
+    if context.takeover:
+        facts = facts.model_copy(update={"takeover": context.takeover.facts})
     inputs = {
         "account": account,
         "bucket": context.bucket_name,

@@ -39,6 +39,11 @@ class Hosting:
 
     @cached_property
     def offer(self) -> Offer:
+        if (takeover := self.context.takeover) and takeover.is_moving:
+            raise KopsError(
+                f"{self.context.spec.name} takes no NodeGroup while it moves from kOps. Fix: add "
+                'it at the stage "finished".'
+            )
         return Offer(
             workers_part(self.context.spec),
             self._terms(),

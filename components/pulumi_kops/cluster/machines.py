@@ -22,6 +22,7 @@ from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.cluster.plugins import PluginResources
 from pulumi_kops.cluster.sleep import sleep_step, without_machines
 from pulumi_kops.component import after
+from pulumi_kops.node.contributions import Contributions
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec.labels import Role
 
@@ -91,8 +92,12 @@ class Machines:
         if group.spec.role == "Bastion":
             user_data: pulumi.Input[bytes] | None = node.bastion_user_data(group)
         else:
-            config = self._node_config(group)
-            user_data = self._user_data(group, config)
+            takeover = context.takeover
+            revised = takeover.revised(group) if takeover else []
+            whole = config = self._node_config(group, revised)
+            if takeover:
+                whole = self._node_config(group, [*revised, *takeover.unrevised(group)])
+            user_data = self._user_data(group, whole)
         # Through the subnets, so that the group waits for the network and its template does not.
         ids = connectivity.network.subnet_ids
         subnet_ids = [after(ids[each.name], self._sweep) for each in subnets]
@@ -128,7 +133,9 @@ class Machines:
             return [bastion.target_group_arn]
         return self._connectivity.api.target_group_arns if role in _SERVERS else []
 
-    def _node_config(self, group: GroupDocument) -> pulumi.Output[str]:
+    def _node_config(
+        self, group: GroupDocument, more: Sequence[Contributions]
+    ) -> pulumi.Output[str]:
         is_server, issuer = group.spec.role in _SERVERS, self._identities.issuer
         keeps_record = is_server and not self._spec.load_balancer
         provisioned = pulumi.Output.all(
@@ -144,7 +151,7 @@ class Machines:
             )
         )
         return pulumi.Output.all(made, self._plugins.contributions(group.name)).apply(
-            lambda known: node.node_config(self._spec, group, *known)
+            lambda known: node.node_config(self._spec, group, *known, *more)
         )
 
     def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:

@@ -29,6 +29,9 @@ class Operations:
         check_args("operations", OperationsArgs, args)
         self._spec, self._args = context.spec, args
         self._settings = settings_of(context.spec, args, queue_name(context.spec.name))
+        if context.takeover:
+            progress = {"takeover": context.takeover.progress}
+            self._settings = self._settings.model_copy(update=progress)
         self.auto_roll = args.get("auto_roll", True)
         self._revisions: dict[str, Revision] = {}
         self._servers: dict[str, Any] = {}

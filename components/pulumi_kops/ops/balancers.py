@@ -1,4 +1,4 @@
-"""A region's load balancers and target groups, with their tags.
+"""A region's load balancers and target groups, with their tags; by default those of every VPC.
 
 ELB has no filter for tags, so it lists them all and asks for their tags in batches.
 """
@@ -25,7 +25,6 @@ class Tagged:
 
 
 def classic_balancers(aws: Account, vpcs: Collection[str] | None = None) -> Iterator[Tagged]:
-    """By default in every VPC."""
     found = aws.elb.get_paginator("describe_load_balancers").paginate().build_full_result()
     every = found.get("LoadBalancerDescriptions", [])
     named = {e["LoadBalancerName"]: e for e in every if vpcs is None or e.get("VPCId") in vpcs}
@@ -34,19 +33,20 @@ def classic_balancers(aws: Account, vpcs: Collection[str] | None = None) -> Iter
         yield Tagged(name, tags_of(each), named[name])
 
 
-def balancers(aws: Account, vpcs: Collection[str]) -> Iterator[Tagged]:
+def balancers(aws: Account, vpcs: Collection[str] | None = None) -> Iterator[Tagged]:
     """All but the classic ones."""
     pages = aws.elbv2.get_paginator("describe_load_balancers").paginate()
     return _by_arn(aws, pages.build_full_result(), "LoadBalancer", vpcs)
 
 
-def target_groups(aws: Account, vpcs: Collection[str]) -> Iterator[Tagged]:
+def target_groups(aws: Account, vpcs: Collection[str] | None = None) -> Iterator[Tagged]:
     pages = aws.elbv2.get_paginator("describe_target_groups").paginate()
     return _by_arn(aws, pages.build_full_result(), "TargetGroup", vpcs)
 
 
-def _by_arn(aws: Account, found: Any, kind: str, vpcs: Collection[str]) -> Iterator[Tagged]:
-    named = {e[f"{kind}Arn"]: e for e in found.get(f"{kind}s", []) if e.get("VpcId") in vpcs}
+def _by_arn(aws: Account, found: Any, kind: str, vpcs: Collection[str] | None) -> Iterator[Tagged]:
+    every = found.get(f"{kind}s", [])
+    named = {e[f"{kind}Arn"]: e for e in every if vpcs is None or e.get("VpcId") in vpcs}
     for each in _tags(lambda arns: aws.elbv2.describe_tags(ResourceArns=arns), list(named)):
         yield Tagged(each["ResourceArn"], tags_of(each), named[each["ResourceArn"]])
 

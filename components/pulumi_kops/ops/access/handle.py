@@ -71,6 +71,16 @@ class EtcdLayout(Stored):
     backup_interval: float = 900
 
 
+class TakeoverStage(Stored):
+    """How far a cluster has moved from kOps, as its stack declares."""
+
+    stage: str
+    next: str | None = None
+    """None at the last stage."""
+    moved_groups: list[str]
+    kept_addons: list[str]
+
+
 class Settings(Stored):
     """What operations need of the spec and of the user's options. Times are in seconds."""
 
@@ -88,6 +98,8 @@ class Settings(Stored):
     """Its name, if the termination handler reads one."""
     discovery_store: str | None = None
     """Where the keys of service-account tokens are published."""
+    takeover: TakeoverStage | None = None
+    """Unset once nothing of kOps is left."""
     asleep: bool = False
     groups_at_once: int = 1
     health_timeout: float = 900

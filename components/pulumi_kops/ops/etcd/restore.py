@@ -51,6 +51,11 @@ class RestorePlan:
 def prepared(cluster: Connection, name: str) -> Iterator[RestorePlan]:
     """Find the snapshots and check them, changing nothing."""
     refuse_while_asleep(cluster)
+    if (move := cluster.settings.takeover) and move.next:
+        raise OperationError(
+            f"{cluster.name} is moving from kOps, and a restore would end the way back. Fix: go "
+            'back to the stage "imported", and restore one of kOps\' backups with etcd-manager.'
+        )
     source, config = sources.find(cluster, name), fitness.control_plane_config(cluster)
     with tempfile.TemporaryFile() as file:
         sources.fetch(cluster, source.place, file)

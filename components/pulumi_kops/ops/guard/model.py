@@ -80,6 +80,8 @@ class Facts(Stored):
     objects: ObjectFacts | None = None
     rotation: str = ""
     """The stages of the keys that have been rotated."""
+    takeover: dict[str, str] = Field(default_factory=dict)
+    """The `stage` and the moved `addons` of a cluster that has come from kOps."""
     karpenter: bool = False
     node_pools: dict[str, bool] = Field(default_factory=dict)
     """Karpenter's groups, and whether each has a fixed size."""

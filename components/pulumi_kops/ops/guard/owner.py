@@ -97,7 +97,7 @@ def refuse_unrecorded_cluster(aws: Account, me: Owner, bucket: str) -> None:
         raise OperationError(
             f"{me.cluster} in {me.region} exists already, and belongs to kOps or another tool: "
             f"{', '.join(found[:3])} {'has' if len(found) == 1 else 'have'} its tag. Fix: give "
-            "this cluster another metadata.name, or run `kops delete cluster` first."
+            "this cluster another metadata.name, or take that one over with `pulumi-kops adopt`."
         )
 
 

@@ -19,7 +19,6 @@ from pulumi_kops.ops.health.node_pools import NodePool, node_pools
 from pulumi_kops.ops.health.reports import Report, read_report
 from pulumi_kops.ops.health.templates import Template, Templates
 
-SERVER_ROLES = layout.SERVER_ROLES
 NEEDS_UPDATE = "kops.k8s.io/needs-update"  # on a Node, asks for its replacement
 
 Standing = Literal["starting", "in service", "standby", "detached", "outside"]
@@ -71,6 +70,11 @@ class Machine:
     @property
     def kubernetes_version(self) -> str | None:
         return tags_of(self.instance).get(layout.VERSION_TAG)
+
+    @property
+    def is_kops(self) -> bool:
+        """Whether it comes from a template of kOps', in a cluster that is taken over."""
+        return layout.REVISION_TAG not in tags_of(self.instance)
 
     @property
     def claims_to_serve(self) -> bool:

@@ -51,7 +51,7 @@ def symptoms_of(survey: Survey, settings: Settings) -> list[Symptom]:
     for id_, name in survey.unlisted.items():
         found.append(Symptom("MachineUnlisted", f"EC2 does not list {id_} ({name}) yet", name))
     for machine in (each for each in survey.machines() if each.standing != "standby"):
-        if machine.role == "ControlPlane":
+        if machine.role == "ControlPlane" and not (settings.takeover and machine.is_kops):
             found += _of_control_plane(machine)
         if machine.role != "Bastion" and not survey.api_error:
             found += _of_node(machine)
@@ -122,12 +122,19 @@ def _of_node(machine: Machine) -> Iterator[Symptom]:
 
 
 def _of_etcd(survey: Survey, settings: Settings) -> Iterator[Symptom]:
+    planes = survey.machines("ControlPlane")
+    if settings.takeover and any(m.is_kops for m in planes) and not any(map(_witnesses, planes)):
+        return  # kOps' machines write no reports
     for member in etcd_members(survey, settings):
         if not member.healthy:
             state = "is unhealthy" if member.voting else "has not joined"
             host = next((machine.id for machine in survey.groups[member.group].machines), None)
             message = f"member {member.name} of etcd {member.etcd} {state}"
             yield Symptom("EtcdMemberUnhealthy", message, member.group, host)
+
+
+def _witnesses(machine: Machine) -> bool:
+    return bool(machine.report and machine.report.fresh and machine.claims_to_serve)
 
 
 def _of_pods(survey: Survey) -> Iterator[Symptom]:

@@ -15,6 +15,7 @@ from pulumi_kops.ops.status import conditions, drift, images, model, sleep
 from pulumi_kops.ops.status.conditions import Finding, finding
 from pulumi_kops.ops.status.etcd import EtcdStatus
 from pulumi_kops.ops.status.rotation import rotation_status
+from pulumi_kops.ops.status.takeover import takeover_status
 from pulumi_kops.ops.status.undeclared import UndeclaredAccess
 from pulumi_kops.spec.channels import Channel, upgrade_notes
 from pulumi_kops.spec.versions import parse_version
@@ -44,8 +45,11 @@ def observe(cluster: Connection) -> model.ClusterStatus:
     machines, lost = [*survey.machines(), *_working_strays(survey)], drift.faults(cluster)
     stale = [("MachineStale", f"{m} is out of date") for m in machines if not m.up_to_date]
     cordoned = [("NodeCordoned", f"{m} is cordoned") for m in machines if m.cordoned]
+    # While a control plane of kOps' is left, the backups are etcd-manager's.
+    is_shared = settings.takeover and any(m.is_kops for m in survey.machines("ControlPlane"))
+    of_etcd = {} if is_shared else etcd.findings()
     findings = {
-        **(asleep or {**conditions.of_health(survey, symptoms), **etcd.findings()}),
+        **(asleep or {**conditions.of_health(survey, symptoms), **of_etcd}),
         "ResourcesIntact": finding(lost, "the queue, token keys and etcd volumes are in order"),
         "CertificatesValid": _certificates_valid(expiries, now),
     }
@@ -80,6 +84,7 @@ def observe(cluster: Connection) -> model.ClusterStatus:
         api_ingress=[] if targets is None else [model.ApiIngress(hostname=host)],
         certificates=expiries,
         rotation=rotation_status(cluster),
+        takeover=takeover_status(settings.takeover, survey) if settings.takeover else None,
         upgrade_advice=[*_advice(settings, now.date()), *images.advice(in_use), *etcd.advice()],
     )
 

@@ -111,6 +111,17 @@ class KeyStatus(Stored):
     advice: str | None
 
 
+class TakeoverStatus(Stored):
+    stage: str
+    reached: bool
+    """Every control plane is of the kind that the stage wants."""
+    next: str | None
+    kops_machines: list[str]
+    kept_addons: list[str]
+    """Those that are still as kOps installed them."""
+    advice: str
+
+
 class ClusterStatus(Stored):
     name: str
     healthy: bool
@@ -131,4 +142,6 @@ class ClusterStatus(Stored):
     """The first to expire comes first."""
     rotation: list[KeyStatus] = Field(default_factory=list)
     """Empty until a key is rotated."""
+    takeover: TakeoverStatus | None = None
+    """Set while anything of kOps is left in a cluster that has come from it."""
     upgrade_advice: list[str]

@@ -68,6 +68,13 @@ def tables(status: ClusterStatus) -> Iterator[RenderableType]:
     )
     if status.rotation:
         yield from _rotation(status.rotation)
+    if move := status.takeover:
+        kept = " ".join(move.kept_addons) or None
+        yield table(
+            ["Move from kOps", "Reached", "kOps' machines", "kOps' add-ons"],
+            [[move.stage, move.reached, len(move.kops_machines), kept]],
+        )
+        yield Text(f"Next: {move.advice}")
     first = status.certificates[0]
     yield Text(f"First certificate to expire: {first.name}, on {first.expires:%Y-%m-%d}")
     yield from (Text(f"Advice: {line}") for line in status.upgrade_advice)
