@@ -11,9 +11,9 @@ from pulumi_kops.agent import paths, pki
 from pulumi_kops.agent.etcd.client import Endpoint, host_name
 from pulumi_kops.agent.etcd.server import EtcdServer
 from pulumi_kops.agent.etcd.volumes import Seat
+from pulumi_kops.sandbox.processes import free_ports
 from pulumi_kops.sandbox.tools import TOOLS, install
 from tests.agent.support import make_ca
-from tests.settings.binaries import free_port
 
 QUOTA = 4 << 20
 ADDRESSES = {"a": "127.0.0.1", "b": "127.0.0.2", "c": "127.0.0.3"}
@@ -40,7 +40,7 @@ def keys(endpoint):
 @contextmanager
 def three_members(folder, monkeypatch):
     """Yields each member's `EtcdServer` and its process, by name."""
-    client, peer = int(free_port()), int(free_port())
+    client, peer = free_ports(2)
     monkeypatch.setitem(layout.ETCD_PORTS, "main", (client, peer))
     make_ca(Path(paths.ETCD_CA))
     names = (*(host_name("main", name) for name in ADDRESSES), *ADDRESSES.values())

@@ -8,6 +8,7 @@ import time
 import urllib.request
 from contextlib import contextmanager
 
+from pulumi_kops.sandbox.processes import free_ports
 from pulumi_kops.sandbox.tools import install
 
 # conda-forge's newest build of each minor.
@@ -37,8 +38,7 @@ def unanswered_url():
 
 
 def free_port():
-    with unanswered_url() as url:
-        return url.rpartition(":")[2]
+    return free_ports(1)[0]
 
 
 @contextmanager

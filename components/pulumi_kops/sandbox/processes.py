@@ -76,5 +76,13 @@ def port_of(listener: socket.socket) -> int:
 
 def free_ports(count: int) -> list[int]:
     """For programs that cannot inherit a socket."""
-    with contextlib.ExitStack() as stack:
-        return [port_of(stack.enter_context(listen())) for _ in range(count)]
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port() -> int:
+    """The side that ends a connection lingers on its port for a while. Meanwhile the system
+    offers that port to nobody, but a server that asks for it with SO_REUSEADDR gets it."""
+    with listen() as listener, socket.create_connection(listener.getsockname()) as client:
+        listener.accept()[0].close()
+        client.recv(1)  # until the close has arrived
+        return port_of(listener)
