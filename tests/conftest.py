@@ -1,7 +1,9 @@
 import gc
 import os
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from tests.engine.fixtures import bare_api_server, inside_sandbox, sandbox
 
@@ -12,11 +14,33 @@ gc.set_threshold(100_000)  # a plan makes many objects, and collecting took a th
 # No test sees the registry logins of whoever runs it.
 os.environ.update(DOCKER_CONFIG="/nonexistent", HELM_CONFIG_HOME="/nonexistent")
 
+# In the order of their start. The other files that use the engine follow, and then the rest.
+_LONGEST = [
+    "tests/engine/test_day_two.py",
+    "tests/engine/test_lifecycle.py",
+    "tests/engine/test_programs.py",
+    "tests/engine/test_platform.py",
+    "tests/engine/test_plugins.py",
+    "tests/settings/test_differential.py",
+    "tests/settings/test_every_field.py",
+    "tests/settings/test_changes.py",
+]
 
-def pytest_collection_modifyitems(items):
-    """Files that use the engine start first, so that no worker is left with one at the end."""
-    slow = {item.path for item in items if item.get_closest_marker("engine")}
-    items.sort(key=lambda item: item.path not in slow)
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection(session):
+    """Workers collect in turn, so that only the first compiles the tests and the SDKs."""
+    if not hasattr(session.config, "workerinput"):
+        return (yield)
+    with FileLock(Path(session.config.option.basetemp).with_name("collecting.lock")):
+        return (yield)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Long files start first, so that no worker is left with one at the end."""
+    ranks = {item.path: len(_LONGEST) for item in items if item.get_closest_marker("engine")}
+    ranks |= {config.rootpath / file: rank for rank, file in enumerate(_LONGEST)}
+    items.sort(key=lambda item: ranks.get(item.path, len(_LONGEST) + 1))
 
 
 @pytest.fixture(autouse=True, scope="module")
