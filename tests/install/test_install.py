@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -44,19 +45,44 @@ def run(*command, cwd=ROOT, venv=None, fails=False):
 def install(venv, requirement):
     run(*UV, "venv", "--seed", "--python", sys.executable, venv)  # Pulumi asks pip for the plugins
     run(*UV, "pip", "install", "--python", venv, *LOCKED, requirement)
+    return venv
+
+
+def packages_of(venv):
+    return Path(sysconfig.get_path("purelib", "venv", {"base": venv}))
+
+
+def lend_bytecode(venv):
+    """Compiling the SDKs takes longer than the update. Python uses only what fits its source."""
+    ours, theirs = packages_of(sys.prefix), packages_of(venv)
+    for cache in ours.rglob("__pycache__"):
+        if (same := theirs / cache.relative_to(ours)).parent.exists():
+            same.mkdir(exist_ok=True)
+            for file in cache.glob("*.pyc"):  # not what another test is just writing
+                shutil.copyfile(file, same / file.name)
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dist")
+def from_wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
     run(*UV, "build", "--wheel", "--out-dir", folder)
-    [built] = folder.glob("*.whl")
-    return built
+    [wheel] = folder.glob("*.whl")
+    return install(folder / "venv", f"pulumi-kops[sandbox] @ {wheel.as_uri()}")
 
 
-def test_the_core_has_types_and_nothing_of_the_sandbox(wheel, tmp_path):
-    venv = tmp_path / "venv"
-    install(venv, wheel)
+@pytest.fixture(scope="module")
+def from_git(tmp_path_factory):
+    """The core alone, from a repository that has the work tree as its one commit."""
+    repository = tmp_path_factory.mktemp("repository")
+    run("git", "init", repository)
+    git = ["git", f"--git-dir={repository}/.git", f"--work-tree={ROOT}"]
+    run(*git, "add", "--all")
+    run(*git, "-c", "user.name=test", "-c", "user.email=", "commit", "--no-gpg-sign", "-nm", "All")
+    return install(tmp_path_factory.mktemp("git"), f"pulumi-kops @ git+{repository.as_uri()}")
+
+
+def test_the_core_has_types_and_nothing_of_the_sandbox(from_git, tmp_path):
+    venv = from_git
     (tmp_path / "program.py").write_text(MISTAKE)
     # Reading the SDKs whole takes minutes, and they are not what is tested here.
     (tmp_path / "mypy.ini").write_text(
@@ -72,11 +98,27 @@ def test_the_core_has_types_and_nothing_of_the_sandbox(wheel, tmp_path):
     assert '"protect_data" to "Cluster" has incompatible type "str"' in error
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_new_user_gets_a_cluster_that_passes_the_policies(source, wheel, tmp_path):
-    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
-    venv, project = tmp_path / "venv", tmp_path / "project"
-    install(venv, f"pulumi-kops[sandbox] @ {url}")
+def test_git_installs_the_same_bytes_as_the_wheel(from_git, from_wheel):
+    """So the next test speaks for both."""
+
+    def contents(venv):
+        root = packages_of(venv)
+        [about] = root.glob("pulumi_kops-*.dist-info")
+        files = [*(root / "pulumi_kops").rglob("*"), about / "METADATA", about / "entry_points.txt"]
+        kept = (file for file in files if file.is_file() and file.suffix != ".pyc")
+        return {str(file.relative_to(root)): file.read_bytes() for file in kept}
+
+    git, wheel = contents(from_git), contents(from_wheel)
+    spec = run(from_git / "bin/pulumi-kops", "new", "first.example.com", "--zones=us-east-1a")
+
+    assert "pulumi_kops/py.typed" in git
+    assert [name for name in git | wheel if git.get(name) != wheel.get(name)] == []
+    assert "name: first.example.com" in spec
+
+
+def test_a_new_user_gets_a_cluster_that_passes_the_policies(from_wheel, tmp_path):
+    venv, project = from_wheel, tmp_path / "project"
+    lend_bytecode(venv)
     shutil.copytree(ROOT / "policies", tmp_path / "policies")
     project.mkdir()
 
