@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pulumi_kops.addons import Addon, Chart, HelmRelease
+from pulumi_kops.sandbox.fleet.apiserver import api_server
 from tests.addons.support import EVERYTHING, GPU_NODES, installed
-from tests.engine.fixtures import bare_api_server, sandbox  # noqa: F401
 from tests.engine.harness import Stack
 
 pytestmark = pytest.mark.engine
@@ -74,16 +74,23 @@ def write_addons(folder, tag, own):
     (folder / "addons.json").write_text(json.dumps([asdict(addon) for addon in addons]))
 
 
-def test_addons_are_installed_and_later_changed_in_place(sandbox, bare_api_server, tmp_path):  # noqa: F811
+@pytest.fixture
+def server(sandbox):
+    """Of its own, since a namespace never finishes going where no controller runs."""
+    with api_server(sandbox.settings, name="addons") as started:
+        yield started
+
+
+def test_addons_are_installed_and_later_changed_in_place(sandbox, server, tmp_path):
     (tmp_path / "chart/templates").mkdir(parents=True)
     (tmp_path / "chart/Chart.yaml").write_text("{apiVersion: v2, name: web, version: 1.0.0}")
     (tmp_path / "chart/templates/web.yaml").write_text(json.dumps(DEPLOYMENT))
-    kubeconfig = json.dumps(bare_api_server.kubeconfig)
+    kubeconfig = json.dumps(server.kubeconfig)
     program = Path(__file__).with_name("program.py")
     stack = Stack.of_program(sandbox, tmp_path, program, {"kubeconfig": kubeconfig})
 
     def get(path):
-        return bare_api_server.client.request("GET", path)
+        return server.client.request("GET", path)
 
     write_addons(tmp_path, "1", OWN)
     stack.up()

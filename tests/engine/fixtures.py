@@ -1,4 +1,7 @@
-"""Fixtures for any test that needs the sandbox. Import them into a conftest.py or a test module."""
+"""Fixtures for any test that needs the sandbox.
+
+Only the top conftest.py imports them: a module that did so too would start a sandbox of its own.
+"""
 
 import os
 from unittest import mock

@@ -6,6 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).parents[2]
 _ENGINE_SETTINGS = {
     "PULUMI_DEBUG_COMMANDS": "true",  # for --event-log
@@ -18,6 +20,7 @@ _ENGINE_SETTINGS = {
 class Stack:
     def __init__(self, sandbox, project=ROOT, name="dev"):
         self.sandbox, self.project, self.name = sandbox, project, name
+        self.events = []  # the engine's, of the last command that returned steps
 
     @classmethod
     def of_program(cls, sandbox, folder, program, config=None):
@@ -55,6 +58,12 @@ class Stack:
     def outputs(self):
         return json.loads(self.pulumi("stack", "output", "--json", "--show-secrets"))
 
+    def resources(self):
+        """As the backend's file has them, which takes no engine to read."""
+        project = yaml.safe_load((self.project / "Pulumi.yaml").read_text())["name"]
+        file = self.sandbox.settings.state / f".pulumi/stacks/{project}/{self.name}.json"
+        return json.loads(file.read_text())["checkpoint"]["latest"]["resources"]
+
     def kubectl(self, kubeconfig, *arguments):
         """Return the parsed answer to a command, such as `get nodes`."""
         with tempfile.NamedTemporaryFile("w") as file:
@@ -66,11 +75,11 @@ class Stack:
         """What the engine did or would do, as {operation: {"type::name"}}, changes only."""
         with tempfile.NamedTemporaryFile("r") as log:
             self.pulumi(*arguments, "--diff", f"--event-log={log.name}")
-            events = [json.loads(line) for line in log]
+            self.events = [json.loads(line) for line in log]
         steps = {}
         # Only the outcome of a refresh tells whether it found anything.
         kind = "resOutputsEvent" if arguments[0] == "refresh" else "resourcePreEvent"
-        for step in (event[kind]["metadata"] for event in events if kind in event):
+        for step in (event[kind]["metadata"] for event in self.events if kind in event):
             if step["op"] not in ("same", "read"):
                 name = step["urn"].split("::", 3)[3]
                 steps.setdefault(step["op"], set()).add(f"{step['type']}::{name}")

@@ -180,8 +180,8 @@ def test_a_person_has_their_groups_rights_until_the_runbook_ends_them(stack, sta
 
 
 def test_a_corrupt_snapshot_is_refused(stack, stackless):
-    s3, bucket = stack.sandbox.cloud.client("s3"), stack.outputs()["bucket"]
-    [stored] = s3.list_objects_v2(Bucket=bucket, Prefix="backups/main/")["Contents"]
+    s3, bucket = stack.sandbox.cloud.client("s3"), callers.bucket_of(stack.sandbox, NAME)
+    *_, stored = s3.list_objects_v2(Bucket=bucket, Prefix="backups/main/")["Contents"]
     snapshot = bytearray(s3.get_object(Bucket=bucket, Key=stored["Key"])["Body"].read())
     snapshot[len(snapshot) // 2] ^= 1
     s3.put_object(Bucket=bucket, Key=stored["Key"], Body=bytes(snapshot))
@@ -210,71 +210,53 @@ def members(**changes):
     return [{"name": etcd, "etcdMembers": [plain | each]} for etcd, each in changes.items()]
 
 
-def stores_that_lose_data():
-    """A third etcd cluster, etcd a minor back, and an encryption file that lacks the old key."""
-    clusters = members(main={}, events={}, leases={})
-    return {
-        **encrypting(aescbc("mine"), IDENTITY),
-        "etcdClusters": [each | {"version": "3.5.31"} for each in clusters],
-    }
-
-
-@pytest.mark.parametrize(
-    ("documents", "changes", "complaints"),
-    [
-        ([], {"name": "other.example.com"}, ["metadata.name"]),
-        (
-            [keyset()],
-            {"serviceClusterIPRange": "100.72.0.0/13", "podCIDR": "100.112.0.0/12"},
-            ["the cluster's CA", "spec.serviceClusterIPRange", "spec.podCIDR"],
-        ),
-        (
-            [],
-            {
-                "kubernetesVersion": "1.36.0",
-                "etcdClusters": members(main={"name": "z"}, events={"name": "z"}),
-            },
-            ["skips a minor version", "would be dropped"],
-        ),
-        (
-            [],
-            {
-                "kubernetesVersion": "1.33.5",
-                "subnets": [{"name": "us-east-1a", "zone": "us-east-1b", "type": "Public"}],
-                "etcdClusters": members(main={"volumeSize": 10}, events={}),
-            },
-            ["is a downgrade", "cannot move from us-east-1a", "cannot shrink"],
-        ),
-        (
-            [],
-            stores_that_lose_data(),
-            ["leases cannot be added", "goes back a minor", "could no longer be read"],
-        ),
-    ],
-)
-def test_a_breaking_change_is_refused_and_alters_nothing_even_without_a_preview(
-    stack, documents, changes, complaints
-):
+def refused(stack, *flags):
+    """What an update without a preview says as it fails, having altered nothing."""
     before = account(stack)
-    write_spec(stack, *documents, **{"kubernetesVersion": "1.34.3", **changes})
-
-    said = stack.pulumi("up", "--yes", "--skip-preview", fails=True)
-
-    assert [each for each in complaints if each not in said] == []
+    said = stack.pulumi("up", "--yes", "--skip-preview", *flags, fails=True)
     assert "Traceback" not in said
-    assert " updated" not in said
     assert account(stack) == before
+    return said
+
+
+def test_a_new_name_is_refused(stack):
+    """The guard then looks no further, so this cannot share an update."""
+    write_spec(stack, name="other.example.com", kubernetesVersion="1.34.3")
+
+    said = refused(stack)
+
+    assert "metadata.name" in said
+    assert " updated" not in said
+
+
+def test_each_breaking_change_is_refused(stack):
+    clusters = members(main={"volumeSize": 10}, events={}, leases={})
+    write_spec(
+        stack,
+        keyset(),
+        serviceClusterIPRange="100.72.0.0/13",
+        podCIDR="100.112.0.0/12",
+        kubernetesVersion="1.33.5",
+        subnets=[{"name": "us-east-1a", "zone": "us-east-1b", "type": "Public"}],
+        etcdClusters=[each | {"version": "3.5.31"} for each in clusters],
+        **encrypting(aescbc("mine"), IDENTITY),
+    )
+
+    said = refused(stack)
+
+    complaints = [
+        *("the cluster's CA", "spec.serviceClusterIPRange", "spec.podCIDR", "is a downgrade"),
+        *("cannot move from us-east-1a", "cannot shrink", "leases cannot be added"),
+        *("goes back a minor", "could no longer be read"),
+    ]
+    assert [each for each in complaints if each not in said] == []
+    assert " updated" not in said
 
 
 def test_targeting_a_groups_resources_is_no_way_around_the_guard(stack):
-    before = account(stack)
     write_spec(stack, kubernetesVersion="1.36.0")
 
-    said = stack.pulumi("up", "--yes", "--skip-preview", "--target=**nodes**", fails=True)
-
-    assert "skips a minor version" in said
-    assert "Traceback" not in said
-    assert account(stack) == before
+    assert "skips a minor version" in refused(stack, "--target=**nodes**")
 
 
 @pytest.mark.parametrize(
@@ -286,7 +268,7 @@ def test_targeting_a_groups_resources_is_no_way_around_the_guard(stack):
 )
 def test_replacing_an_unprotected_key_is_refused_and_the_state_keeps_it(stack, command, key, title):
     def keys():
-        resources = json.loads(stack.pulumi("stack", "export"))["deployment"]["resources"]
+        resources = stack.resources()
         return {(r["urn"], r["id"], r.get("pendingReplacement")) for r in resources if "id" in r}
 
     before, state = account(stack), keys()
@@ -302,7 +284,7 @@ def test_replacing_an_unprotected_key_is_refused_and_the_state_keeps_it(stack, c
 
 def declare_stages(stack, stages):
     write_spec(stack, kubernetesVersion="1.34.3")
-    stack.configure(rotation=json.dumps(stages))
+    (stack.project / "rotation.json").write_text(json.dumps(stages))
 
 
 ROTATED = {"front-proxy-ca": "trust 2", "service-account": "use 2", "secrets": "use 2"}
@@ -330,8 +312,7 @@ def test_keys_go_a_stage_on_while_another_is_taken_back(stack):
     assert report.returncode == 0
 
 
-def test_each_skipped_stage_is_refused(stack):
-    before = account(stack)
+def test_each_skipped_stage_is_refused_like_a_skipped_version_and_a_dropped_member(stack):
     skipping = {
         "etcd-ca": ("use 1", "use 2"),
         "front-proxy-ca": ("trust 2", "drop 1"),
@@ -339,26 +320,25 @@ def test_each_skipped_stage_is_refused(stack):
         "secrets": ("use 2", "use 1"),
     }
     declare_stages(stack, {key: wanted for key, (_, wanted) in skipping.items()})
+    renamed = members(main={"name": "z"}, events={"name": "z"})
+    write_spec(stack, kubernetesVersion="1.36.0", etcdClusters=renamed)
 
-    said = stack.pulumi("up", "--yes", "--skip-preview", fails=True)
+    said = refused(stack)
 
     declare_stages(stack, ROTATED)
     for key, (was, wanted) in skipping.items():
         assert f'rotation of {key}: "{was}" to "{wanted}" skips a stage' in said
-    assert "Traceback" not in said
-    assert account(stack) == before
+    assert "skips a minor version" in said
+    assert "would be dropped" in said
+    assert " updated" not in said
 
 
 def test_a_second_stack_is_refused_and_told_the_owner(stack):
-    before, second = account(stack), Stack(stack.sandbox, stack.project, "wrong")
+    second = Stack(stack.sandbox, stack.project, "wrong")
     write_spec(stack, kubernetesVersion="1.34.3")
     second.pulumi("stack", "init", "--no-select")
 
-    said = second.pulumi("up", "--yes", "--skip-preview", fails=True)
-
-    assert "belongs to resource 'day-two' in stack organization/dev" in said
-    assert "Traceback" not in said
-    assert account(stack) == before
+    assert "belongs to resource 'day-two' in stack organization/dev" in refused(second)
 
 
 def test_destroy_needs_no_api_and_leaves_only_what_is_not_the_clusters(stack):

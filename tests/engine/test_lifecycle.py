@@ -17,10 +17,12 @@ from tests.engine import sleeping
 from tests.engine.adopting import adopt
 from tests.engine.harness import ROOT, Stack, eventually
 from tests.engine.survey import survey, tags_of
+from tests.policy.test_check import FIXED_DAY
 
 pytestmark = pytest.mark.engine
 
 STACKS = ROOT / "stacks"
+POLICY_PACK = ["--policy-pack", str(ROOT / "policies")]
 
 
 @pytest.fixture(scope="module", params=["dev", "prod"])
@@ -36,7 +38,9 @@ def life(request, tmp_path_factory):
         def nodes():
             return stack.kubectl(seen.outputs["kubeconfig"], "get", "nodes")["items"]
 
-        seen.first_preview, seen.after_preview = stack.preview(), account()
+        profile = policy_profile(request.param, tmp_path_factory.mktemp("profile"))
+        seen.first_preview = stack.preview(*POLICY_PACK, f"--policy-pack-config={profile}")
+        seen.judgement, seen.after_preview = stack.events, account()
         seen.up, seen.built, seen.outputs = stack.up(), account(), stack.outputs()
         seen.nodes = eventually(lambda: all_joined(nodes(), seen.built))
         seen.deployments = stack.kubectl(seen.outputs["kubeconfig"], "get", "deployments", "-A")
@@ -45,7 +49,8 @@ def life(request, tmp_path_factory):
             Bucket=seen.outputs["bucket"], Key=layout.KEYS_KEY
         )
         seen.keys = json.load(stored["Body"])
-        stack.refresh()
+        if request.param == "prod":  # dev is refreshed after its adoption, and in its sleep
+            stack.refresh()
         seen.second_preview = stack.preview("--expect-no-changes")
         seen.refusal = stack.pulumi("destroy", "--yes", "--skip-preview", fails=True)
         seen.after_refusal = account()
@@ -71,6 +76,15 @@ def life(request, tmp_path_factory):
         stack.destroy()
         seen.destroyed = account()
     return seen
+
+
+def policy_profile(stack, folder):
+    if stack == "dev":
+        return ROOT / "policies/baseline.json"
+    production = json.loads((ROOT / "policies/production.json").read_text())
+    production |= {rule: production[rule] | day for rule, day in FIXED_DAY.items()}
+    (folder / "production.json").write_text(json.dumps(production))
+    return folder / "production.json"
 
 
 def config_files():
@@ -99,6 +113,16 @@ def test_the_first_preview_shows_all_that_up_creates_and_creates_nothing(life):
     assert life.first_preview == life.up
     assert list(life.up) == ["create"]
     assert not any(life.after_preview.values())
+
+
+def test_prod_passes_production_and_dev_the_baseline(life):
+    [summary] = (each["summaryEvent"] for each in life.judgement if "summaryEvent" in each)
+    findings = [each["policyEvent"] for each in life.judgement if "policyEvent" in each]
+    allowed = {"advisory"} if life.spec.name.startswith("dev.") else set()
+
+    assert "pulumi-kops" in str(summary["PolicyPacks"])
+    assert {each["enforcementLevel"] for each in findings} == allowed
+    assert "can't run policy" not in str(life.judgement)
 
 
 def test_each_group_runs_at_its_minimum_size(life):
@@ -168,7 +192,7 @@ def decoded(text):
     return base64.b64decode(text.rstrip("=")[: len(text.rstrip("=")) // 4 * 4]).decode("latin-1")
 
 
-def test_a_second_preview_is_empty_even_after_a_refresh(life):
+def test_a_second_preview_is_empty(life):
     assert life.second_preview == {}
 
 

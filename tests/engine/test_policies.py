@@ -1,3 +1,5 @@
+"""The policy pack on the real engine. The lifecycle's tests run it on `dev` and `prod`."""
+
 import json
 import re
 import shutil
@@ -7,7 +9,7 @@ import pytest
 from tests.engine.harness import ROOT, Stack
 from tests.manual import blocks
 from tests.planning import STACKS
-from tests.policy.test_check import FIXED_DAY, check
+from tests.policy.test_check import check
 
 pytestmark = pytest.mark.engine
 
@@ -36,23 +38,6 @@ def findings(output):
 def project(sandbox, folder, program):
     (folder / "program.py").write_text(program)
     return Stack.of_program(sandbox, folder, folder / "program.py", {"aws:region": "us-east-1"})
-
-
-def test_prod_passes_production_and_dev_the_baseline(sandbox, tmp_path):
-    production = json.loads((ROOT / "policies/production.json").read_text())
-    production |= {rule: production[rule] | day for rule, day in FIXED_DAY.items()}
-    (tmp_path / "production.json").write_text(json.dumps(production))
-    profiles = {"prod": tmp_path / "production.json", "dev": ROOT / "policies/baseline.json"}
-
-    said = {
-        name: Stack(sandbox, name=name).pulumi("preview", *PACK, f"--policy-pack-config={profile}")
-        for name, profile in profiles.items()
-    }
-
-    assert "pulumi-kops@v" in said["prod"]
-    assert findings(said["prod"]) == set()
-    assert {level for level, _, _ in findings(said["dev"])} == {"advisory"}
-    assert "can't run policy" not in said["prod"] + said["dev"]
 
 
 def test_a_bad_stack_is_stopped_at_its_first_preview_with_the_findings_of_check(sandbox, tmp_path):

@@ -1,10 +1,11 @@
-"""Holds the value in a file."""
+"""Holds each value in a file."""
 
+import json
 from pathlib import Path
 
 import pulumi
 
 from pulumi_kops.lifecycle.held import Held
 
-value, until = Path("given").read_text().split()
-pulumi.export("value", Held("held", value, until, pulumi.ResourceOptions()).value)
+for name, (value, until) in json.loads(Path("given.json").read_text()).items():
+    pulumi.export(name, Held(name, value, until, pulumi.ResourceOptions()).value)

@@ -1,5 +1,6 @@
 """One cluster, under an explicit provider that assumes a role."""
 
+import json
 from pathlib import Path
 
 import pulumi
@@ -19,13 +20,13 @@ def monitored(args):
 
 role = aws.ProviderAssumeRoleArgs(role_arn="arn:aws:iam::123456789012:role/deploy")
 provider = aws.Provider("role", region="us-east-1", assume_roles=[role])
+stages = Path("rotation.json")
 cluster = Cluster(
     "day-two",
     load("spec.yaml"),
     pulumi.ResourceOptions(providers=[provider], transformations=[monitored]),
     protect_data=False,
     operations={"settle_time": "0", "health_timeout": "2m"},
-    rotation=pulumi.Config().get_object("rotation"),
+    rotation=json.loads(stages.read_text()) if stages.exists() else None,
 )
 pulumi.export("kubeconfig", cluster.kubeconfig)
-pulumi.export("bucket", cluster.store.bucket)
