@@ -16,6 +16,7 @@ import yaml
 
 from pulumi_kops import layout
 from tests import callers
+from tests.docs.output import upgrade_lines_missing_from
 from tests.engine.harness import ROOT, Stack, eventually
 from tests.engine.roles import sandbox_with_roles
 from tests.engine.survey import survey, tags_of
@@ -79,6 +80,7 @@ def test_one_update_backs_up_and_replaces_every_machine_control_plane_first(stac
         "nodes will roll",
     ]
     assert sorted(landmarks, key=said.index) == landmarks
+    assert upgrade_lines_missing_from(said) == []
     assert report.returncode == 0
     assert [each["kubeletVersion"] for each in status["machines"]] == ["v1.34.3"] * 3
     assert before.isdisjoint(each["InstanceId"] for each in account(stack)["instances"])
