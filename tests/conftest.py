@@ -4,12 +4,18 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from pulumi.runtime import resource
+from pulumi.runtime.proto import source_pb2
 
 from tests.engine.fixtures import bare_api_server, inside_sandbox, sandbox
 
 __all__ = ["bare_api_server", "inside_sandbox", "sandbox"]
 
 gc.set_threshold(100_000)  # a plan makes many objects, and collecting took a third of its time
+
+# For each resource the SDK notes the whole call stack, which only an engine reads. Under pytest's
+# deep stack that took a third of a plan's time.
+resource._get_stack_trace = source_pb2.StackTrace
 
 # No test sees the registry logins of whoever runs it.
 os.environ.update(DOCKER_CONFIG="/nonexistent", HELM_CONFIG_HOME="/nonexistent")
@@ -46,6 +52,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True, scope="module")
 def _short_garbage_collections():
     """Each full collection would walk the SDKs' and moto's millions of objects again."""
+    gc.collect()  # the last file's plans, whose tasks each later plan would search
     gc.freeze()
 
 
