@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 from pulumi.runtime import resource
 from pulumi.runtime.proto import source_pb2
 
@@ -16,6 +18,18 @@ gc.set_threshold(100_000)  # a plan makes many objects, and collecting took a th
 # For each resource the SDK notes the whole call stack, which only an engine reads. Under pytest's
 # deep stack that took a third of a plan's time.
 resource._get_stack_trace = source_pb2.StackTrace
+
+# Property tests draw the same examples in every run, however busy the machine is. Hypothesis would
+# otherwise mix in constants from whichever of our modules this worker has loaded by then.
+settings.register_profile(
+    "steady",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("steady")
+providers.is_local_module_file = lambda _: False
 
 # No test sees the registry logins of whoever runs it.
 os.environ.update(DOCKER_CONFIG="/nonexistent", HELM_CONFIG_HOME="/nonexistent")
