@@ -11,7 +11,7 @@ permissions:
 jobs:
   upstream:
     runs-on: ubuntu-24.04
-    timeout-minutes: 180
+    timeout-minutes: 240
     container: # the machines' image is built from a Debian host's mirror
       image: debian:trixie
       options: --privileged --init --cgroupns=host --volume /dev:/dev
@@ -20,7 +20,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
         with:
-          go-version: "1.26"
+          go-version: "1.26" # it fetches the newer toolchain that kOps needs by itself
           cache: false
       - id: programs
         uses: actions/cache/restore@v4
