@@ -81,3 +81,7 @@ def test_a_listener_that_gives_up_tls_is_made_anew_on_its_port():
     options = options_of("Listener")
 
     assert (options.replace_on_changes, options.delete_before_replace) == (["protocol"], True)
+
+
+def test_a_listener_is_told_the_default_timeout_since_it_would_keep_a_removed_one():
+    assert {each["tcpIdleTimeoutSeconds"] for each in planned("prod").inputs("Listener")} == {350}

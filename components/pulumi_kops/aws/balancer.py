@@ -15,6 +15,7 @@ from pulumi_kops.layout import short_name
 from pulumi_kops.spec import LoadBalancer
 
 _DEFAULT_TLS_POLICY = "ELBSecurityPolicy-TLS13-1-2-2021-06"
+_DEFAULT_IDLE_SECONDS = 350  # AWS's; given none, the provider keeps what the listener has
 
 
 class AccessArgs(OwnedArgs):
@@ -78,6 +79,7 @@ class Balancer:
     ) -> pulumi.Output[str]:
         """Listen on `port`; returns the ARN of the target group, which is named after `label`."""
         args, spec, protocol = self._args, self._spec, "TLS" if tls else "TCP"
+        idle_seconds = spec.idle_timeout_seconds or _DEFAULT_IDLE_SECONDS
         # A new port replaces the target group while its listener still holds the old one.
         usual = target_port in (layout.API_PORT, layout.SSH_PORT)
         title = short_name(label if usual else f"{label}{target_port}", args["cluster_name"])
@@ -108,7 +110,7 @@ class Balancer:
             port=port,
             certificate_arn=spec.ssl_certificate if tls else None,
             ssl_policy=(spec.ssl_policy or _DEFAULT_TLS_POLICY) if tls else None,
-            tcp_idle_timeout_seconds=None if tls else spec.idle_timeout_seconds,
+            tcp_idle_timeout_seconds=None if tls else idle_seconds,
             default_actions=[{"type": "forward", "target_group_arn": targets.arn}],
             tags=owned(args, title),
             # In an update to TCP the provider sends the old TLS policy along, which AWS refuses.
