@@ -145,8 +145,9 @@ def test_once_it_is_finished_kops_cannot_find_it(live):
     stored = live.etcdctl(live.machines("ControlPlane")[0], f"get -w json {STORED_SECRET}")
     assert json.loads(stored)["kvs"][0]["value"].startswith("azhzOmVuYzpzZWNyZXRib3g6")  # secretbox
     assert "not found" in live.kops.run("delete", "cluster", NAME, fails=True)
-    assert "cannot go back" in live.move.refusal("control-plane 3")
     assert system_pods(live, "kops-controller") == []
+    live.move.move_addons("")
+    assert "cannot go back" in live.move.refusal("control-plane 3")
 
 
 STORED_SECRET = "/registry/secrets/default/from-kops"

@@ -50,7 +50,8 @@ class Takeover(Adoption):
         if self.is_moving and self._moved:
             raise KopsError(
                 f'an add-on cannot move back, so it moves only at the stage "{stages.LAST}". '
-                f"Fix: run `pulumi config rm {stages.addons_key(name)}`."
+                "Fix: set that stage again if the cluster has reached it; otherwise run "
+                f"`pulumi config rm {stages.addons_key(name)}`."
             )
         if plugins := [each.name for each in extension.plugins if self.is_moving]:
             raise KopsError(
