@@ -36,7 +36,8 @@ def adopt(former, spec, folder, /, **config):
 
 
 def _contents(stack, kubeconfig, spec):
-    items = stack.kubectl(kubeconfig, "get", "nodes,secrets,deployments", "-A")["items"]
+    kinds, not_history = "nodes,secrets,deployments", "--selector=owner!=helm"
+    items = stack.kubectl(kubeconfig, "get", kinds, "-A", not_history)["items"]
     account = survey(stack.sandbox, spec.region)
     return {
         "objects": {

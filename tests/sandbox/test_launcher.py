@@ -43,6 +43,18 @@ def test_the_engine_gets_a_copy_of_the_chosen_stacks_config(settings, arguments,
     assert config(settings, *arguments) == {"config": {"demo:stack": stack}}
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [{"stack": "alpha"}, {"stack": "dev", "stacks": {"file://": "organization/demo/alpha"}}],
+)
+def test_the_selected_stack_is_read_as_an_old_or_a_new_engine_saves_it(settings, saved):
+    config(settings, "up")
+    [workspace] = (settings.pulumi_home / "workspaces").iterdir()
+    workspace.write_text(json.dumps(saved))
+
+    assert config(settings, "up") == {"config": {"demo:stack": "alpha"}}
+
+
 def test_a_real_secrets_provider_is_never_used(settings, capsys):
     original = {
         "secretsprovider": "awskms://alias/real",

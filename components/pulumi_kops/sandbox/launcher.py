@@ -51,7 +51,8 @@ class Project:
 
     def selected_stack(self) -> str:
         saved = json.loads(self._workspace.read_text()) if self._workspace.exists() else {}
-        return str(saved.get("stack", ""))
+        by_backend = saved.get("stacks", {})  # as a newer engine keeps it; here there is one
+        return str(next(iter(by_backend.values()), saved.get("stack", "")))
 
     def config_copy(self, stack: str) -> Path:
         """The stack's config file in the sandbox, taken again whenever the original is edited."""
