@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 from unittest import mock
 
 import pytest
@@ -116,7 +117,9 @@ def test_it_is_imported_with_nothing_replaced_or_deleted(kops, shape, tmp_path):
         move.stack.destroy()
         assert (counts(sandbox), launches(sandbox)) == (resources, before)
         kops.run("update", "cluster", name, "--yes", "--create-kube-config=false")
-        assert "No changes need to be applied" in kops.run("update", "cluster", name)
+        unmended = re.findall(r"^  (\w+)/", kops.run("update", "cluster", name), re.M)
+        # The mock computes another fingerprint, and kOps leaves our tag on its target group.
+        assert unmended == ["SSHKey", "TargetGroup"]
 
 
 NAME = "refused.example.com"
@@ -158,6 +161,8 @@ class Damage:
     def add_etcd_for_cilium(self):
         clusters = yaml.safe_load(self.read(APPLIED))["spec"]["etcdClusters"]
         self.set(etcdClusters=[*clusters, clusters[0] | {"name": "cilium"}])
+        for file in (MANIFEST, "pki/private/etcd-peers-ca-events/keyset.yaml"):
+            self.write(file.replace("events", "cilium"), self.read(file))
 
     def secret(self, kind, text):
         self.kops.run("create", "secret", kind, f"--name={NAME}", "--filename=-", given=text)
@@ -167,11 +172,15 @@ class Damage:
         [first, *_] = self.ec2.describe_launch_template_versions(**name)["LaunchTemplateVersions"]
         data = first["LaunchTemplateData"] | changes
         self.ec2.create_launch_template_version(**name, LaunchTemplateData=data)
-        self._undo.callback(
-            self.kops.sandbox.cloud.client("autoscaling", REGION).update_auto_scaling_group,
-            AutoScalingGroupName=name["LaunchTemplateName"],
-            LaunchTemplate={**name, "Version": "1"},
-        )
+
+        def launch(version):
+            self.kops.sandbox.cloud.client("autoscaling", REGION).update_auto_scaling_group(
+                AutoScalingGroupName=name["LaunchTemplateName"],
+                LaunchTemplate={**name, "Version": version},
+            )
+
+        launch("$Latest")
+        self._undo.callback(launch, "1")
 
     def volume(self):
         own = [{"Name": "tag:Name", "Values": [f"a.etcd-main.{NAME}"]}]

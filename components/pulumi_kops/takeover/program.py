@@ -34,6 +34,8 @@ _AS_KOPS_MADE_THEM = {
     "aws:lb/loadBalancer:LoadBalancer": ["name"],
     "aws:lb/targetGroup:TargetGroup": ["name"],
 }
+# kOps cannot put these back, so they stay for as long as the cluster may return to it.
+_UNTIL_FINISHED = {"aws:sqs/queue:Queue": ["policy"]}
 
 
 class Takeover(Adoption):
@@ -147,9 +149,9 @@ class Takeover(Adoption):
     def _lasting_options(self, args: Args) -> pulumi.ResourceOptions:
         if self._declared or not isinstance(args.resource, pulumi.CustomResource):
             return pulumi.ResourceOptions()
+        kept = _AS_KOPS_MADE_THEM | (_UNTIL_FINISHED if self.is_moving else {})
         return pulumi.ResourceOptions(
-            ignore_changes=_AS_KOPS_MADE_THEM.get(args.type_),
-            retain_on_delete=self.is_moving or None,
+            ignore_changes=kept.get(args.type_), retain_on_delete=self.is_moving or None
         )
 
     def _lasting_inputs(self, args: Args) -> dict[str, Any]:
