@@ -79,7 +79,10 @@ def test_no_write_is_dropped_while_the_lead_passes(tmp_path, monkeypatch):
             hand_over({leader: [each for each in every if each != leader]})
             assert leader_among(every) != leader
 
-        assert {line for each in writers for line in each.communicate()[0].splitlines()} == {"ok"}
+        for each in writers:
+            each.stdin.close()
+        # Not `communicate`, which would skip what `readline` has buffered, even half a line.
+        assert {line for each in writers for line in each.stdout} == {"ok\n"}
 
 
 @pytest.fixture
