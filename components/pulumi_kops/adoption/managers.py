@@ -8,21 +8,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from pulumi_kops.ops.access.kubernetes import Kubernetes
-from pulumi_kops.ops.errors import ApiError
+from pulumi_kops.ops.errors import ignoring_status
 
 _PULUMI = "pulumi-kubernetes-"
 
 
 def release_fields(api: Kubernetes, version: str, kind: str, metadata: Mapping[str, Any]) -> None:
-    try:
+    with ignoring_status(404):
         if path := _path(api, version, kind, metadata):
             found = api.request("GET", path).json()
             kept = without_managers(found, _PULUMI)
             if kept != found["metadata"].get("managedFields", kept):
                 api.request("PATCH", path, {"metadata": {"managedFields": kept}})
-    except ApiError as error:
-        if error.status != 404:
-            raise
 
 
 def without_managers(found: Any, prefix: str) -> list[Any]:

@@ -33,6 +33,10 @@ EVENTS = {
 }
 
 
+def rule_name(cluster: str, event: str) -> str:
+    return f"{cut(cluster, 40)}-{event}"
+
+
 def drain_hook_name(group: str) -> str:
     return cut(f"{group}-NTHLifecycleHook".replace(".", "-"), 255)
 
@@ -67,22 +71,22 @@ class InterruptionQueue(Component):
         check_args(name, InterruptionQueueArgs, args)
         super().__init__("InterruptionQueue", name, opts)
         cluster = args["cluster_name"]
-        title, rule_prefix = queue_name(cluster), cut(cluster, 40)
+        title = queue_name(cluster)
         queue = aws.sqs.Queue(
             f"{name}-queue",
             name=title,
             message_retention_seconds=_SECONDS,
             sqs_managed_sse_enabled=True,
-            policy=self._policy(title, [f"{rule_prefix}-{event}" for event in EVENTS]),
+            policy=self._policy(title, [rule_name(cluster, event) for event in EVENTS]),
             tags=owned(args, title),
             opts=child_of(self),
         )
         for event in args["events"]:
             rule = aws.cloudwatch.EventRule(
                 f"{name}-{event}",
-                name=f"{rule_prefix}-{event}",
+                name=rule_name(cluster, event),
                 event_pattern=EVENTS[event],
-                tags=owned(args, f"{rule_prefix}-{event}"),
+                tags=owned(args, rule_name(cluster, event)),
                 opts=child_of(self),
             )
             aws.cloudwatch.EventTarget(

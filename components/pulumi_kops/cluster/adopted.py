@@ -19,10 +19,11 @@ def adoption_of(
     name = extension.spec.name
     if (text := pulumi.runtime.get_config(config_key(name))) is None:
         return None, None
-    from pulumi_kops.adoption.program import Adoption
+    if not (ticket := parse_ticket(text, name)).kops:
+        from pulumi_kops.adoption.program import Adoption
+
+        return Adoption(cluster, extension, ticket), None
     from pulumi_kops.takeover.program import Takeover
 
-    if not (ticket := parse_ticket(text, name)).kops:
-        return Adoption(cluster, extension, ticket), None
     takeover = Takeover(cluster, extension, ticket)
     return takeover, takeover

@@ -5,8 +5,7 @@ from typing import Any
 
 from pulumi_kops import layout
 from pulumi_kops.adoption.finders import record_set
-from pulumi_kops.aws.interruption import EVENTS, drain_hook_name
-from pulumi_kops.aws.names import cut
+from pulumi_kops.aws.interruption import EVENTS, drain_hook_name, rule_name
 from pulumi_kops.ops.access import inventory
 from pulumi_kops.ops.access.account import Account, ignoring, tags_of
 from pulumi_kops.ops.access.connection import Connection
@@ -59,7 +58,7 @@ def clear_after_machines(cluster: Connection, legacy: Legacy) -> None:
     events: Any = aws.client("events")
     for event in EVENTS:
         with ignoring("ResourceNotFoundException"):
-            events.remove_targets(Rule=f"{cut(cluster.name, 40)}-{event}", Ids=[_KOPS_TARGET])
+            events.remove_targets(Rule=rule_name(cluster.name, event), Ids=[_KOPS_TARGET])
 
 
 def clear_after_addons(cluster: Connection, legacy: Legacy) -> None:
