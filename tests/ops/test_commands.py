@@ -16,6 +16,7 @@ from pulumi_kops.errors import KopsError
 from pulumi_kops.ops.access import connection, stack
 from pulumi_kops.ops.access.kubeconfig import credentials_expiry
 from pulumi_kops.ops.errors import OperationError
+from pulumi_kops.ops.health.survey import Surveyor
 from tests.ops.authority import with_keys
 from tests.ops.world import World
 
@@ -107,6 +108,31 @@ def test_status_exits_1_until_the_cluster_is_healthy_and_can_wait_for_that(world
     assert "Problem: nodes has 2 of 3 machines running" in ill.stdout
     assert waited.exit_code == 0
     assert [each["upToDate"] for each in json.loads(waited.stdout)["machines"]] == [True] * 4
+
+
+def test_a_wait_that_succeeds_is_not_undone_by_a_pod_that_starts_next(world, monkeypatch):
+    [host, *_] = world.kubernetes.nodes
+    look = Surveyor.look
+
+    def look_and_roll_out(*arguments, **options):
+        survey = look(*arguments, **options)
+        world.kubernetes.add_pod("controller", host, "kube-system", critical=True, ready=False)
+        return survey
+
+    monkeypatch.setattr(Surveyor, "look", look_and_roll_out)
+
+    assert [run("status", "--wait").exit_code, run("status").exit_code] == [0, 1]
+
+
+def test_a_wait_that_fails_says_so_and_still_reports(world):
+    world.groups["nodes"].size += 1
+    world.groups["nodes"].launch_error = "no capacity"
+
+    waited = run("status", "--wait")
+
+    assert waited.exit_code == 1
+    assert "gave up waiting for test.example.com to be healthy" in waited.stderr
+    assert "Problem: nodes has 2 of 3 machines running" in waited.stdout
 
 
 def test_a_dry_run_lists_the_machines_and_only_a_real_one_replaces_them(world):

@@ -32,20 +32,13 @@ def status(
     ] = False,
 ) -> None:
     """Report on the cluster, and exit 1 if it is not healthy, 2 if unreadable or 3 if asleep."""
-    from pulumi_kops.ops.errors import OperationError
-    from pulumi_kops.ops.health.wait import HealthWait
     from pulumi_kops.ops.status import observe
     from pulumi_kops.ops.status.cluster_operator import as_cluster_operator
     from pulumi_kops.ops.status.tables import tables
 
     try:
         with connected(stack, cluster, region, "viewer") as living:
-            if wait and not living.settings.asleep:
-                try:
-                    HealthWait(living).wait(f"{living.name} to be healthy", lambda _, found: found)
-                except OperationError as error:
-                    living.say(str(error))
-            report = observe(living)
+            report = observe(living, wait=wait)
     except KopsError as error:
         typer.echo(str(error), err=True)
         raise typer.Exit(_UNREADABLE) from None

@@ -9,8 +9,10 @@ from pulumi_kops.ops.access.account import explained, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.finding import find_cluster
 from pulumi_kops.ops.access.handle import Settings
+from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.health.survey import Group, Machine, Survey
 from pulumi_kops.ops.health.symptoms import symptoms_of
+from pulumi_kops.ops.health.wait import HealthWait
 from pulumi_kops.ops.status import conditions, drift, images, model, sleep
 from pulumi_kops.ops.status.conditions import Finding, finding
 from pulumi_kops.ops.status.etcd import EtcdStatus
@@ -37,9 +39,11 @@ def cluster_status(
         return observe(Connection(handle, acts_as="viewer"))
 
 
-def observe(cluster: Connection) -> model.ClusterStatus:
-    now, settings = datetime.now(UTC).replace(microsecond=0), cluster.settings
-    survey, asleep = sleep.look(cluster)
+def observe(cluster: Connection, *, wait: bool = False) -> model.ClusterStatus:
+    settings = cluster.settings
+    waits = wait and not settings.asleep
+    survey, asleep = (_last_look_of_a_wait(cluster), {}) if waits else sleep.look(cluster)
+    now = datetime.now(UTC).replace(microsecond=0)
     symptoms = [] if asleep else symptoms_of(survey, settings)
     etcd, expiries = EtcdStatus(cluster, survey), _certificates(cluster, survey)
     machines, lost = [*survey.machines(), *_working_strays(survey)], drift.faults(cluster)
@@ -87,6 +91,16 @@ def observe(cluster: Connection) -> model.ClusterStatus:
         takeover=takeover_status(settings.takeover, survey) if settings.takeover else None,
         upgrade_advice=[*_advice(settings, now.date()), *images.advice(in_use), *etcd.advice()],
     )
+
+
+def _last_look_of_a_wait(cluster: Connection) -> Survey:
+    """The one that passed, since another might catch the next pod of a rollout as it starts."""
+    health = HealthWait(cluster)
+    try:
+        return health.wait(f"{cluster.name} to be healthy", lambda _, found: found).survey
+    except OperationError as error:
+        cluster.say(str(error))
+        return health.look().survey
 
 
 def _working_strays(survey: Survey) -> list[Machine]:
