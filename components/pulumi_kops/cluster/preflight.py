@@ -17,7 +17,7 @@ from pulumi_kops.spec.rules import offerings, room
 
 _CHOSEN_FOR_GOOD = ("spec.nonMasqueradeCIDR", "spec.podCIDR", "spec.serviceClusterIPRange")
 # Of the AWS SDK's files that every cluster needs, those that take longest to load
-_SLOW_FILES = ("ec2.outputs", "ec2.launch_template", "s3.bucket", "cloudwatch.log_metric_filter")
+_SLOW_FILES = ("ec2.launch_template", "s3.bucket", "autoscaling.group", "iam.role")
 
 
 def refuse_other_region(parent: pulumi.Resource, spec: Spec) -> None:

@@ -1,6 +1,5 @@
 """Refuses, at preview, a stack that does not own the cluster and a change that would break it."""
 
-import threading
 import uuid
 from typing import Any
 
@@ -10,6 +9,7 @@ from semver import Version
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.step import Properties, readable_errors, show
+from pulumi_kops.lifecycle.watchful import Watchful, prepare_to_look
 from pulumi_kops.ops.access.account import Account, explained, signed_in_lately
 from pulumi_kops.ops.access.handle import AccountHandle
 from pulumi_kops.ops.guard import owner, places
@@ -22,15 +22,13 @@ from pulumi_kops.ops.guard.rotation import begin_stages
 from pulumi_kops.ops.guard.sleep import NEVER_AWAKE
 
 
-class ChangeGuardProvider(dynamic.ResourceProvider):
+class ChangeGuardProvider(Watchful):
     """Its outputs add `claimed`, the owner's record, and `held`, the places that it ever took."""
 
     serialize_as_secret_always = False
 
-    def configure(self, req: dynamic.ConfigureRequest) -> None:
-        threading.Thread(target=_prepare_for_the_rolls, daemon=True).start()
-
     def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
+        super().check(_olds, _news)
         with readable_errors(_news["facts"]["name"]):
             if "facts" in _olds:
                 found = _refusals(_olds["facts"], _with_known_account(_news, _olds))
@@ -45,6 +43,8 @@ class ChangeGuardProvider(dynamic.ResourceProvider):
         return dynamic.CheckResult(_news, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+        if self.is_refreshing:
+            return dynamic.DiffResult(changes=False)
         if pulumi.contains_unknowns(_news):
             return dynamic.DiffResult(changes=True)
         with readable_errors(_id):
@@ -52,6 +52,7 @@ class ChangeGuardProvider(dynamic.ResourceProvider):
             recorded = owner.recorded_owner(aws, me.cluster)
             owner.refuse_stranger(me, recorded)
             places.refuse_taken(aws, me, Places(**_news["places"]), _held(_olds, _news))
+        prepare_to_look()  # for the rolls, while the engine compares everything else
         same = (
             recorded == me
             and _olds["account"] == _news["account"]  # `delete` needs today's credentials
@@ -111,13 +112,6 @@ def _is_judged(judged: Properties, news: Properties) -> bool:
     was, wanted = (Version.parse(each.kubernetes_version) for each in (old, new))
     same_patch = new.model_copy(update={"kubernetes_version": old.kubernetes_version})
     return (old, old_places, was.minor) == (same_patch, new_places, wanted.minor)
-
-
-def _prepare_for_the_rolls() -> None:
-    """They come last, when everything else waits for them, and the guard comes first."""
-    from pulumi_kops.ops.access import sessions, transport  # noqa: F401
-
-    sessions.read_descriptions("sts", "ssm", "s3", "autoscaling", "ec2")
 
 
 def _refusals(old: Properties, news: Properties) -> list[str]:

@@ -11,6 +11,7 @@ from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.guard import signed_in
 from pulumi_kops.lifecycle.rolls import announcements
 from pulumi_kops.lifecycle.step import Properties, Step, connected, is_asleep, readable_errors, show
+from pulumi_kops.lifecycle.watchful import Watchful
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.guard import node_groups as guard
 from pulumi_kops.ops.guard.living import Living
@@ -54,8 +55,10 @@ class NodeGroupGuardProvider(_Remembering):
         return dynamic.UpdateResult(_news)
 
 
-class NodeGroupRollProvider(Step):
+class NodeGroupRollProvider(Step, Watchful):
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+        if self.is_refreshing:
+            return dynamic.DiffResult(False)
         if is_asleep(_news):  # only so that the handle differs again on waking
             return dynamic.DiffResult(not is_asleep(_olds))
         groups = _news["groups"] if isinstance(_news["groups"], Mapping) else {}

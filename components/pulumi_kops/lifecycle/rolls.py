@@ -9,6 +9,7 @@ from pulumi import dynamic
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.step import Properties, Step, connected, is_asleep, show
+from pulumi_kops.lifecycle.watchful import Watchful, prepare_to_look
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.health.survey import Surveyor
 from pulumi_kops.ops.roll import removal, updates
@@ -16,17 +17,18 @@ from pulumi_kops.ops.roll.revision import DIGEST_MARK
 from pulumi_kops.ops.sleep import waking
 
 
-class _RollProvider(Step):
+class _RollProvider(Step, Watchful):
     """Besides the revisions, `groups` holds the templates' versions. These only ever grow, so a
     spec that is reverted after a failed roll differs from the last one that succeeded."""
 
     def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
+        super().check(_olds, _news)
         # Only `check` is given the last update's inputs, whether or not this step ran in it.
         unlocking = _olds.get("protected", True) and not _news.get("protected", True)
         return dynamic.CheckResult({**_news, "unlocking": unlocking}, [])
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        if is_asleep(_news):
+        if self.is_refreshing or is_asleep(_news):
             return dynamic.DiffResult(changes=False)
         if reason := _reason_to_wake(_news):
             show(reason)
@@ -70,6 +72,10 @@ class ControlPlaneRollProvider(_RollProvider):
 
 class WorkerRollProvider(_RollProvider):
     triggers = ("groups", "servers")
+
+    def read(self, id_: str, props: Properties) -> dynamic.ReadResult:
+        prepare_to_look()  # this is among a refresh's last reads, and the program starts next
+        return super().read(id_, props)
 
     def edits(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
         result = super().edits(_id, _olds, _news)

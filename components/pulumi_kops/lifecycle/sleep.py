@@ -7,17 +7,18 @@ from pulumi import dynamic
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.step import Properties, connected, show
+from pulumi_kops.lifecycle.watchful import Watchful
 from pulumi_kops.ops.access.waiting import listed
 from pulumi_kops.ops.sleep.falling import fall_asleep, still_awake
 
 
-class SleepProvider(dynamic.ResourceProvider):
+class SleepProvider(Watchful):
     serialize_as_secret_always = False
 
     def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
         if not _olds:
             show("the cluster goes to sleep: every pod is stopped, and every machine ends")
-        return dynamic.CheckResult(_news, [])
+        return super().check(_olds, _news)
 
     def create(self, props: Properties) -> dynamic.CreateResult:
         with connected(props) as cluster:
@@ -26,6 +27,8 @@ class SleepProvider(dynamic.ResourceProvider):
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
         """A wake that failed leaves this resource in the state, and machines running."""
+        if self.is_refreshing:
+            return dynamic.DiffResult(changes=False)
         if pulumi.contains_unknowns(_news):
             return dynamic.DiffResult(changes=True)
         try:
