@@ -30,3 +30,10 @@ def test_pulumi_spares_our_errors_the_traceback_even_if_it_is_imported_after_the
         "try: load('no-such-spec.yaml')\n"
         "except pulumi.RunError as error: print(isinstance(error, SpecError))"
     ) == ["False", "True"]
+
+
+def test_what_validate_checks_needs_neither_a_nodes_config_nor_the_cloud_controllers():
+    assert _printed(
+        "import sys, pulumi_kops.aws.limits\n"
+        "for name in ('spec', 'agent.config', 'ccm'): print(f'pulumi_kops.{name}' in sys.modules)"
+    ) == ["True", "False", "False"]

@@ -7,10 +7,13 @@ import base64
 from typing import Final
 
 # Ports
+GLOBAL_IPV6 = "2000::/3"
+
 SSH_PORT = 22
 API_PORT = 443
 API_PASSTHROUGH_PORT = 8443  # for client certificates, when the load balancer ends TLS on 443
 LOCAL_API_PORT = 7443  # on every machine's loopback; forwards to a healthy control plane
+PAUSE_PORT = 3987  # where a control plane asks another to hold its API server still
 JOIN_PORT = 3988
 ETCD_PORTS = {  # client, peer
     "main": (4001, 2380),

@@ -17,7 +17,7 @@ from pulumi_kops.agent import records
 from pulumi_kops.agent.aws.session import Session
 from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.agent.machine import Machine
-from pulumi_kops.node import Provisioned, node_config
+from pulumi_kops.node.config import Provisioned, node_config
 from tests.spec.support import loaded
 
 ACCOUNT = "123456789012"

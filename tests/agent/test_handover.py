@@ -37,7 +37,7 @@ while not select.select([sys.stdin], [], [], 0)[0]:
 
 @pytest.fixture(autouse=True)
 def _own_port(monkeypatch):
-    monkeypatch.setattr(pause, "PORT", int(free_port()))
+    monkeypatch.setattr(layout, "PAUSE_PORT", int(free_port()))
     monkeypatch.setattr(paths, "ETCD_MEMBER", paths.ETCD_CLIENT)
 
 
@@ -55,7 +55,7 @@ def as_api_server(program, *arguments):
 def start_serving(address):
     def listens():
         with socket.socket() as probe:
-            return probe.connect_ex((address, pause.PORT)) == 0
+            return probe.connect_ex((address, layout.PAUSE_PORT)) == 0
 
     threading.Thread(target=pause.serve_pauses, args=(lambda: address,), daemon=True).start()
     until(listens)
@@ -130,7 +130,7 @@ def test_a_pause_takes_a_certificate(server):
     process, member = server
     start_serving(member.address)
     context = ssl.create_default_context(cafile=paths.ETCD_CA)
-    plain = socket.create_connection((member.address, pause.PORT))
+    plain = socket.create_connection((member.address, layout.PAUSE_PORT))
 
     with context.wrap_socket(plain, server_hostname=host_name("main", "a")) as line:
         with pytest.raises(ssl.SSLError, match="certificate required"):

@@ -10,7 +10,7 @@ from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.agent.https import HttpError
 from pulumi_kops.agent.kube import issuers
 from pulumi_kops.agent.kube.issuers import Issuers
-from pulumi_kops.node import Provisioned, node_config
+from pulumi_kops.node.config import Provisioned, node_config
 from tests.agent.support import BUCKET, CLUSTER
 from tests.spec.support import loaded
 

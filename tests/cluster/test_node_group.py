@@ -8,7 +8,9 @@ from functools import cache
 import pulumi
 import pytest
 
-from pulumi_kops import Cluster, KopsError, NodeGroup, layout, load, node
+from pulumi_kops import Cluster, KopsError, NodeGroup, layout, load
+from pulumi_kops.node.config import Provisioned, node_config
+from pulumi_kops.node.user_data import StoredObject, user_data
 from pulumi_kops.plan import record
 from pulumi_kops.plan.answers import Account
 from pulumi_kops.spec import Cluster as ClusterDocument
@@ -35,14 +37,14 @@ def as_stored(cluster):
 @pytest.mark.parametrize("path", [*SPECS.values(), *STACKS.glob("[a-z]*.yaml")], ids=str)
 def test_the_workers_part_makes_the_same_machines_as_the_whole_spec(path):
     whole = load(path)
-    part, stored = as_stored(workers_part(whole)), node.StoredObject("key", "1", "0")
+    part, stored = as_stored(workers_part(whole)), StoredObject("key", "1", "0")
 
     for group in whole.groups("Node"):
         alone = Spec(part, [group])
         told = [
             (
-                node.node_config(spec, group, node.Provisioned("store")),
-                node.user_data(spec, group, "store", stored, stored, "CA"),
+                node_config(spec, group, Provisioned("store")),
+                user_data(spec, group, "store", stored, stored, "CA"),
                 spec.subnets_of(group),
                 spec.rolling_update_of(group),
             )

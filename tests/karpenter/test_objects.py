@@ -13,8 +13,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pulumi_kops import layout, node
+from pulumi_kops import layout
+from pulumi_kops.cluster import machines
 from pulumi_kops.lifecycle.held import HeldProvider
+from pulumi_kops.node.config import Provisioned, node_config
+from pulumi_kops.node.user_data import StoredObject, user_data
 from pulumi_kops.plan import plan
 from tests.addons.support import IPV6, ON, OWN_ROLES, installed
 from tests.golden import assert_golden_folder
@@ -131,7 +134,7 @@ def test_a_node_registers_with_the_taint_that_karpenter_takes_away():
     spec = with_pool()
 
     def taints(group):
-        config = json.loads(node.node_config(spec, spec.group(group), node.Provisioned("bucket")))
+        config = json.loads(node_config(spec, spec.group(group), Provisioned("bucket")))
         return [each["key"] for each in config["kubelet"]["config"]["registerWithTaints"]]
 
     assert (taints("flex"), taints("nodes")) == (["karpenter.sh/unregistered"], [])
@@ -139,11 +142,11 @@ def test_a_node_registers_with_the_taint_that_karpenter_takes_away():
 
 def test_the_ssh_key_comes_by_user_data():
     key = document("SSHCredential", "admin", {"publicKey": f"{SSH_KEY} me@home"})
-    spec, stored = loaded(cluster=KARPENTER, more=[pool(), key]), node.StoredObject("a", "1", "0")
+    spec, stored = loaded(cluster=KARPENTER, more=[pool(), key]), StoredObject("a", "1", "0")
 
     def keys(group):
-        user_data = node.user_data(spec, spec.group(group), "bucket", stored, stored, "CA")
-        return yaml.safe_load(user_data).get("ssh_authorized_keys")
+        made = user_data(spec, spec.group(group), "bucket", stored, stored, "CA")
+        return yaml.safe_load(made).get("ssh_authorized_keys")
 
     assert (keys("flex"), keys("nodes")) == ([SSH_KEY], None)
 
@@ -154,7 +157,7 @@ def test_only_a_change_that_rolls_other_groups_reaches_the_node_class(monkeypatc
         return HeldProvider().diff("held", before, after).changes
 
     before = declared().one("Held")
-    monkeypatch.setattr(node, "agent_archive", lambda: b"the next release")
+    monkeypatch.setattr(machines, "agent_archive", lambda: b"the next release")
 
     assert not reaches(held(cloudLabels={"team": "a"}))
     assert reaches(held(kubernetesVersion="1.34.4"))

@@ -4,7 +4,8 @@ import pulumi
 import pulumi_aws as aws
 import pytest
 
-from pulumi_kops import Cluster, KopsError, layout, node
+from pulumi_kops import Cluster, KopsError, layout
+from pulumi_kops.cluster import machines
 from pulumi_kops.lifecycle import step
 from pulumi_kops.lifecycle.api_ready import ApiReadyProvider
 from pulumi_kops.lifecycle.rolls import ControlPlaneRollProvider, WorkerRollProvider, announcements
@@ -92,7 +93,7 @@ def test_the_preview_names_the_group_that_will_roll_and_why(before, change, reas
 
 
 def test_sizes_tags_and_a_new_agent_replace_no_machine(before, monkeypatch):
-    monkeypatch.setattr(node, "agent_archive", lambda: b"a newer agent")
+    monkeypatch.setattr(machines, "agent_archive", lambda: b"a newer agent")
 
     after = declared(cloudLabels={"team": "web"}, groups={"nodes": {"minSize": 3, "maxSize": 9}})
 

@@ -1,6 +1,7 @@
 import pytest
 
-from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE
+from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE
+from pulumi_kops.node.repository import REPOSITORY_VARIABLE
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,8 @@ import zipfile
 import pytest
 
 from pulumi_kops.agent import records
-from pulumi_kops.node import Provisioned, agent_archive, node_config
+from pulumi_kops.node.archive import agent_archive
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.node.contributions import Contributions, combined
 from pulumi_kops.node.defaults import CRI
 from tests.agent.support import config_of

@@ -1,7 +1,8 @@
 import pytest
 
 from pulumi_kops.errors import KopsError
-from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE
+from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE
+from pulumi_kops.node.repository import REPOSITORY_VARIABLE
 from tests.agent.support import config_of
 
 KUBELET = "release/v1.34.3/bin/linux/amd64/kubelet"

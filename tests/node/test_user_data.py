@@ -7,8 +7,13 @@ import pytest
 import yaml
 
 from pulumi_kops.agent import paths
-from pulumi_kops.node import StoredObject, bastion_user_data, check_user_data, user_data
-from pulumi_kops.node.user_data import LIMIT
+from pulumi_kops.node.user_data import (
+    LIMIT,
+    StoredObject,
+    bastion_user_data,
+    check_user_data,
+    user_data,
+)
 from pulumi_kops.spec import InstanceGroup, SpecError
 from tests.agent.support import config_of
 from tests.spec.support import loaded, problems

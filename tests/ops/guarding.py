@@ -5,7 +5,9 @@ import json
 from dataclasses import replace
 from types import SimpleNamespace
 
-from pulumi_kops import layout, node
+from pulumi_kops import layout
+from pulumi_kops.node.config import Provisioned, node_config
+from pulumi_kops.node.user_data import StoredObject, user_data
 from pulumi_kops.ops.guard.facts import facts_of
 from pulumi_kops.ops.guard.living import Living
 from pulumi_kops.ops.guard.model import Facts
@@ -50,16 +52,16 @@ def of_first_release(spec):
 
 def running(*specs):
     """A control plane for each."""
-    world, user_data = with_keys(World(len(specs))), {}
+    world, launched_with = with_keys(World(len(specs))), {}
     for machine, spec in zip(world.of("control-plane"), specs, strict=True):
         group, key = spec.groups("ControlPlane")[0], layout.config_key("ControlPlane", machine.id)
-        known = node.Provisioned("store", service_account_issuer=published_issuer(spec))
+        known = Provisioned("store", service_account_issuer=published_issuer(spec))
         machine.template = replace(machine.template, version=str(spec.kubernetes_version))
-        world.aws.objects[key] = node.node_config(spec, group, known).encode()
-        stored = node.StoredObject(key, "1", "0")
-        user_data[machine.id] = node.user_data(spec, group, "store", stored, stored, "CA")
+        world.aws.objects[key] = node_config(spec, group, known).encode()
+        stored = StoredObject(key, "1", "0")
+        launched_with[machine.id] = user_data(spec, group, "store", stored, stored, "CA")
     world.aws.describe_instance_attribute = lambda InstanceId, Attribute: {
-        "UserData": {"Value": base64.b64encode(user_data[InstanceId]).decode()}
+        "UserData": {"Value": base64.b64encode(launched_with[InstanceId]).decode()}
     }
     return world
 

@@ -7,7 +7,7 @@ import struct
 
 from nacl.secret import SecretBox
 
-from pulumi_kops.node import Provisioned, node_config
+from pulumi_kops.node.config import Provisioned, node_config
 from tests.ops.authority import ENCRYPTION_KEY, authority
 from tests.spec.support import loaded
 

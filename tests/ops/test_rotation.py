@@ -7,9 +7,10 @@ from datetime import timedelta
 
 import pytest
 
-from pulumi_kops import KopsError, layout, node
+from pulumi_kops import KopsError, layout
 from pulumi_kops.agent.generations import PATHS, Stage, as_text, files_at, place
 from pulumi_kops.agent.kube.certificates import encryption_configuration
+from pulumi_kops.node.user_data import StoredObject, user_data
 from pulumi_kops.ops.guard.keys import fingerprint
 from pulumi_kops.ops.guard.refusals import refusals
 from pulumi_kops.ops.guard.rotation import begin_stages
@@ -31,9 +32,9 @@ def text(stage, key="all"):
     return as_text(declared_stages({key: stage}))
 
 
-def user_data(authorities):
-    spec, stored = example(), node.StoredObject("key", "1", "0")
-    made = node.user_data(spec, spec.group("nodes"), "store", stored, stored, authorities)
+def user_data_trusting(authorities):
+    spec, stored = example(), StoredObject("key", "1", "0")
+    made = user_data(spec, spec.group("nodes"), "store", stored, stored, authorities)
     return base64.b64encode(made).decode()
 
 
@@ -43,7 +44,7 @@ def world_at(stage, key="all", finished=True, age=timedelta(days=2), **settings)
     for plane in world.of("control-plane"):
         plane.tags[layout.ROTATION_TAG] = text(stage, key)
     world.groups["nodes"].tags[f"{layout.ROLE_TAG_PREFIX}node"] = "1"
-    world.groups["nodes"].templates[-1].data["UserData"] = user_data("trusted")
+    world.groups["nodes"].templates[-1].data["UserData"] = user_data_trusting("trusted")
     entries = {
         name: Entry(
             step=each.step,
@@ -152,7 +153,7 @@ def test_a_stage_whose_last_steps_have_not_run_is_not_left():
 
 def test_a_worker_with_the_earlier_certificates_holds_the_ca_up_and_no_other_key():
     world = world_at("trust 2")
-    world.groups["nodes"].templates[-1].data["UserData"] = user_data("earlier")
+    world.groups["nodes"].templates[-1].data["UserData"] = user_data_trusting("earlier")
 
     [said] = refused(world, "trust 2", "use 2", confirmed=["use 2 without waiting"])
 

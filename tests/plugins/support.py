@@ -5,7 +5,8 @@ import textwrap
 
 import pytest
 
-from pulumi_kops import Plugin, Plugins, SpecError, load_plugins, node
+from pulumi_kops import Plugin, Plugins, SpecError, load_plugins
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.plan import plan
 from pulumi_kops.plugins.extension import extend
 from tests.planning import Declared, example
@@ -66,10 +67,10 @@ def configs(*given, spec=None):
     extension = extended(*given, spec=spec)
     return {
         group.name: json.loads(
-            node.node_config(
+            node_config(
                 extension.spec,
                 group,
-                node.Provisioned("bucket"),
+                Provisioned("bucket"),
                 extension.groups[group.name].contributions({}),
             )
         )

@@ -17,8 +17,8 @@ load_file_by_file(aws.autoscaling, aws.ebs, aws.kms, aws.sqs)
 """
 
 
-def printed(program):
-    command = [sys.executable, "-c", PRELUDE + textwrap.dedent(program)]
+def printed(program, prelude=PRELUDE):
+    command = [sys.executable, "-c", prelude + textwrap.dedent(program)]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout.splitlines()
@@ -52,15 +52,15 @@ def test_other_ways_in_find_the_whole_service():
     assert printed("""
         from pulumi_aws.sqs import *
         print(RedrivePolicy is aws.sqs.RedrivePolicy, "Alias" in dir(aws.kms))
-        print(aws.autoscaling.Metric.GROUP_MIN_SIZE.value, hasattr(aws.ebs, "Nonsense"))
-    """) == ["True True", "GroupMinSize False"]
+        print(GetQueuesResult.__name__, hasattr(aws.ebs, "Nonsense"))
+    """) == ["True True", "GetQueuesResult False"]
 
 
 def test_importing_the_cluster_loads_no_service_and_no_client():
     assert printed("""
         from pulumi_kops import Cluster
         print(*(name for name in sys.modules if name.endswith("._inputs") and name.count(".") > 1))
-        print(*{"botocore.session", "requests"} & sys.modules.keys())
+        print(*{"botocore.session", "requests", "pulumi_kops.lifecycle"} & sys.modules.keys())
     """) == ["", ""]
 
 

@@ -5,7 +5,7 @@ import tomllib
 
 from pulumi_kops.agent import paths, records
 from pulumi_kops.agent.config import NodeConfig
-from pulumi_kops.node import Provisioned, node_config
+from pulumi_kops.node.config import Provisioned, node_config
 from tests.spec.support import loaded, problems
 
 

@@ -13,7 +13,7 @@ import re
 import pytest
 
 from pulumi_kops.cluster.groups import with_cluster_defaults
-from pulumi_kops.node import Provisioned, node_config
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.ops.roll.revision import revision_parts
 from pulumi_kops.spec.base import fields_by_key
 from pulumi_kops.spec.changes import changes_by_key

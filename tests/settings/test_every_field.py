@@ -19,7 +19,8 @@ from pulumi_kops.addons import addons_of
 from pulumi_kops.addons.controllers.cloud_controller import CloudController
 from pulumi_kops.aws.firewall_rules import firewall_rules
 from pulumi_kops.aws.permissions.policies import Policies
-from pulumi_kops.node import Provisioned, StoredObject, node_config, user_data
+from pulumi_kops.node.config import Provisioned, node_config
+from pulumi_kops.node.user_data import StoredObject, user_data
 from pulumi_kops.ops.intent import settings_of
 from pulumi_kops.plan import plan
 from tests.settings import fields

@@ -9,8 +9,8 @@ from pulumi_kops import layout
 from pulumi_kops.addons.model import Addon, Chart, HelmRelease, Provisioned
 from pulumi_kops.iam import Scope, Statement, allow
 from pulumi_kops.kube_objects import CONTROL_PLANE_LABEL, SYSTEM, AwsToken, Json, tolerating
+from pulumi_kops.node import rendering
 from pulumi_kops.node.documents import without_nulls
-from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import ClusterSpec, Spec
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.machine.layers import taints_of

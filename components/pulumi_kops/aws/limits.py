@@ -1,7 +1,7 @@
 """AWS' limits on what is generated from a spec. `validate` asks too, so this needs no Pulumi."""
 
 from pulumi_kops.aws.permissions.policies import oversized_policies
-from pulumi_kops.node import check_user_data
+from pulumi_kops.node.user_data import check_user_data
 from pulumi_kops.spec import Spec
 from pulumi_kops.spec.problems import refuse_errors
 

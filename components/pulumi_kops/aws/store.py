@@ -12,7 +12,7 @@ from pulumi_kops import layout
 from pulumi_kops.aws.tags import OwnedArgs, owned
 from pulumi_kops.component import Component, after, check_args, child_of
 from pulumi_kops.iam import document
-from pulumi_kops.node import StoredObject
+from pulumi_kops.node.user_data import StoredObject
 
 # An object takes ten tags at most, and a provider may have more.
 WITHOUT_DEFAULT_TAGS: "aws.s3.BucketObjectv2OverrideProviderArgsDict" = {

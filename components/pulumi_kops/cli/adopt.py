@@ -94,9 +94,10 @@ def _ask(question: str, yes: bool) -> None:
 
 
 def _give(adopter: "Stack", cluster: str, ticket: "Ticket") -> None:
-    from pulumi_kops.takeover.stages import config_of
-
     adopter.give(cluster, ticket)
-    for key, value in config_of(cluster, ticket.kops).items() if ticket.kops else ():
-        adopter.configure(key, value)
+    if ticket.kops:
+        from pulumi_kops.takeover.stages import config_of
+
+        for key, value in config_of(cluster, ticket.kops).items():
+            adopter.configure(key, value)
     typer.echo("Keep the stack's config file, which now holds the cluster's keys as a secret.")

@@ -7,8 +7,7 @@ from typing import Any
 import pulumi
 import pulumi_kubernetes as k8s
 
-from pulumi_kops.agent.generations import TOKENS
-from pulumi_kops.authorities import CA_HOURS, CertificateAuthorities, administrator
+from pulumi_kops.authorities import CertificateAuthorities
 from pulumi_kops.aws.api_access import ApiAccess
 from pulumi_kops.aws.bastion_access import BastionAccess
 from pulumi_kops.aws.etcd import EtcdCluster
@@ -19,31 +18,17 @@ from pulumi_kops.aws.network import Network
 from pulumi_kops.aws.role import InstanceRole, ServiceAccountRole
 from pulumi_kops.aws.store import ClusterStore
 from pulumi_kops.cluster import applications, preflight
-from pulumi_kops.cluster.addons import Addons
 from pulumi_kops.cluster.adopted import adoption_of
-from pulumi_kops.cluster.alarms import check_topics, declare_alarms
-from pulumi_kops.cluster.connectivity import Connectivity
 from pulumi_kops.cluster.context import Context
-from pulumi_kops.cluster.data import Data
 from pulumi_kops.cluster.declared_access import DeclaredAccess
-from pulumi_kops.cluster.destroy_lock import Descendants, DestroyLock
+from pulumi_kops.cluster.destroy_lock import Descendants
 from pulumi_kops.cluster.given_keys import check_saved
-from pulumi_kops.cluster.hosting import Hosting
-from pulumi_kops.cluster.identities import Identities
-from pulumi_kops.cluster.live_objects import LiveObjects
-from pulumi_kops.cluster.machines import Machines
-from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.cluster.own_objects import read_own_objects
-from pulumi_kops.cluster.plugins import PluginResources
 from pulumi_kops.cluster.quiet import quiet
 from pulumi_kops.cluster.session_manager import with_session_manager
-from pulumi_kops.cluster.settings import Settings
-from pulumi_kops.cluster.sleep import provider_settings
-from pulumi_kops.cluster.tagging import tag_what_runs
 from pulumi_kops.component import Component, restored
 from pulumi_kops.errors import KopsError
 from pulumi_kops.kube.cloud_controller import CloudControllerManager
-from pulumi_kops.ops.access.kubeconfig import render_kubeconfig
 from pulumi_kops.ops.intent import OperationsArgs
 from pulumi_kops.ops.rotation.declared import declared_stages
 from pulumi_kops.ops.saved_keys import SavedKeys
@@ -117,7 +102,6 @@ class Cluster(Component):
         adoption, takeover = adoption_of(self, extension)
         if adoption:
             keys = keys or adoption.keys
-        check_topics(alarm_topics, spec.region)
         stages = declared_stages(rotation)
         check_saved(keys, spec, stages)
         preflight.refuse_what_aws_rules_out(self, spec)
@@ -126,77 +110,19 @@ class Cluster(Component):
 
         context = Context(self, name, extension, read_own_objects(self, spec), protect_data, keys)
         context = replace(context, stages=stages, takeover=takeover)
-        steps = Operations(context, operations or {})
-        context = replace(context, guard=steps.guard, asleep=steps.asleep)
-        Settings(context)
-        connectivity = Connectivity(context)
-        data = Data(context)
-        identities = Identities(context, connectivity.hosted_zone_id, data.token_key)
-        added = PluginResources(context, extension, connectivity, identities, data)
-        machines = Machines(context, connectivity, identities, data, steps, added)
-        self.network, self.firewall = connectivity.network, connectivity.firewall
-        self.api, self.bastion = connectivity.api, connectivity.bastion
-        self.authorities, self.store, self.etcd = data.authorities, data.store, data.etcd
-        self.roles, self.service_account_roles = identities.roles, identities.service_account_roles
-        self._spec_name, self._issuer = spec.name, identities.issuer
+        # Imported late, so that it can load while the questions above wait for the providers.
+        from pulumi_kops.cluster.assembly import assemble
 
-        # AWS must find a new key of tokens before any machine has it.
-        published = [self._issuer] if self._issuer and stages[TOKENS].step else []
-        first = [*self.etcd.values(), *published]
-        servers = machines.declare("ControlPlane", "APIServer", depends_on=first)
-        record, live = steps.record(connectivity, data), LiveObjects(context, data.store.bucket)
-        servers_rolled = steps.roll_servers(servers, after=[record, *live.stored])
-        data.await_room(steps.handle, after=servers_rolled)
-        workers = machines.declare("Node", depends_on=[servers_rolled])
-        workers |= machines.declare("Bastion")
-        self.instance_groups = servers | workers
-        ready = steps.api_ready(servers_rolled)
-        live.await_applied(steps.handle, ready)
-        if not (takeover and takeover.is_moving):  # etcd-manager's backups would not count
-            declare_alarms(context, alarm_topics, data.store.log_group, steps.handle, ready)
-
-        self._connect(context, ready.endpoint)
-        addons = Addons(
+        self._hosting = assemble(
+            self,
             context,
-            connectivity,
-            identities,
-            groups=self.instance_groups,
-            provider=self.kubernetes_provider,
-            handle=steps.handle,
-            ready=ready,
+            operations=operations or {},
+            alarm_topics=alarm_topics,
+            adoption=adoption,
+            everything=everything,
+            access=access,
         )
-        self.addons = addons.installed
-        if addons.cloud_controller:
-            self.cloud_controller = addons.cloud_controller
-        pools = machines.declare_node_pools(self.addons, self.kubernetes_provider, ready)
-        in_cluster = context.child(
-            providers=[self.kubernetes_provider],
-            deleted_with=ready,
-            depends_on=[*self.addons.values()],
-        )
-        self.kubernetes_provider = applications.provider_for_applications(
-            spec, self.kubernetes_provider, everything
-        )
-        installed = added.finish(self.instance_groups, in_cluster)
-        self.plugin_outputs = added.outputs
-        rolled = steps.roll_workers(
-            {**workers, **pools},
-            after=[ready, *addons.first, *self.addons.values(), *installed],
-        )
-        identities.hand_over(data, rolled=rolled)
-        tag_what_runs(context, steps.handle, spec.groups(), self.instance_groups, after=rolled)
-        tolerated = (operations or {}).get("tolerated", ())
-        of_kops = takeover.tolerated if takeover else ()
-        access.record(context, data.store.bucket, [*tolerated, *of_kops])
-        data.clear_out(steps.handle, self.instance_groups, pools, after=[*everything])
-        if adoption:
-            adoption.finish(name, steps.handle, data.store.bucket, everything)
-        DestroyLock(context, everything)
-        self.register_outputs(
-            {"handle": steps.handle, "endpoint": self.endpoint, "kubeconfig": self.kubeconfig}
-        )
-        parts = (context, connectivity, identities, data, machines)
-        self._hosting = Hosting(*parts, servers_rolled, ready, rolled, everything)
+        self._issuing = spec.name, self._hosting.identities.issuer
 
     def for_node_groups(self) -> pulumi.Output[dict[str, Any]]:
         """To export, for a `NodeGroup` in another stack. It holds no secret.
@@ -208,40 +134,13 @@ class Cluster(Component):
     @property
     def issuer_url(self) -> pulumi.Output[str]:
         """The issuer of service accounts' tokens. Needs `serviceAccountIssuerDiscovery`."""
-        url = applications.issuer_of(self._spec_name, self._issuer).url
+        url = applications.issuer_of(*self._issuing).url
         return pulumi.Output.from_input(restored(self, url))
 
     @property
     def oidc_provider_arn(self) -> pulumi.Output[str]:
         """IAM's identity provider for that issuer. Needs `enableAWSOIDCProvider`."""
-        return applications.oidc_provider_of(self._spec_name, self._issuer)
-
-    def _connect(self, context: Context, endpoint: pulumi.Output[str]) -> None:
-        authorities = self.authorities
-
-        def kubeconfig(certificate: pulumi.Output[str], key: pulumi.Output[str]) -> Any:
-            parts = pulumi.Output.all(
-                cluster=context.spec.name,
-                endpoint=endpoint,
-                ca_certificate=authorities.ca_certificate,
-                client_certificate=certificate,
-                client_key=key,
-            )
-            return pulumi.Output.secret(parts.apply(lambda all_: render_kubeconfig(**all_)))
-
-        self.endpoint = endpoint
-        self.kubeconfig = kubeconfig(authorities.admin_certificate, authorities.admin_key)
-        # A refresh uses these before the program could renew them. They never leave the state,
-        # which has the CA's key too.
-        lasting = administrator(context.name("provider"), authorities, CA_HOURS, context.child())
-        self.kubernetes_provider = k8s.Provider(
-            context.name("kubernetes"),
-            **provider_settings(context, kubeconfig(*lasting)),
-            # Without it, a kubeconfig that is unknown in a preview would replace every object.
-            cluster_identifier=context.spec.name,
-            enable_config_map_mutable=True,  # else an edited one is deleted under its pods
-            opts=context.child(),
-        )
+        return applications.oidc_provider_of(*self._issuing)
 
 
 def _extended_if_valid(spec: Spec, plugins: Plugins | None) -> Extension:

@@ -20,7 +20,7 @@ from pulumi_kops.cluster.given_keys import given_keys
 from pulumi_kops.cluster.key_guard import GuardedKeys
 from pulumi_kops.cluster.node_pool import NodePool
 from pulumi_kops.component import after
-from pulumi_kops.node import StoredObject
+from pulumi_kops.node.user_data import StoredObject
 from pulumi_kops.spec import EtcdClusterSpec
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pulumi
 import pulumi_aws as aws
 
-from pulumi_kops import layout, node
+from pulumi_kops import layout
 from pulumi_kops.addons.controllers.karpenter import Karpenter
 from pulumi_kops.aws.firewall_rules import security_group_of
 from pulumi_kops.aws.instance_group import InstanceGroup, InstanceGroupArgs
@@ -22,7 +22,10 @@ from pulumi_kops.cluster.operations import Operations
 from pulumi_kops.cluster.plugins import PluginResources
 from pulumi_kops.cluster.sleep import sleep_step, without_machines
 from pulumi_kops.component import after
+from pulumi_kops.node.archive import agent_archive
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.node.contributions import Contributions
+from pulumi_kops.node.user_data import StoredObject, bastion_user_data, user_data
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec.labels import Role
 
@@ -46,7 +49,7 @@ class Machines:
         self._sleep = sleep_step(context, operations.handle)
         self._key_name = self._key_pair()
         self._joining_roles = identities.joining_roles()
-        self._agent = data.put("agent", layout.AGENT_KEY, node.agent_archive())
+        self._agent = data.put("agent", layout.AGENT_KEY, agent_archive())
 
     def declare(
         self, *roles: Role, depends_on: Sequence[pulumi.Resource] = ()
@@ -90,14 +93,14 @@ class Machines:
         subnets = self._spec.subnets_of(group)
         spec, config = with_cluster_defaults(self._spec, group), None
         if group.spec.role == "Bastion":
-            user_data: pulumi.Input[bytes] | None = node.bastion_user_data(group)
+            script: pulumi.Input[bytes] | None = bastion_user_data(group)
         else:
             takeover = context.takeover
             revised = takeover.revised(group) if takeover else []
             whole = config = self._node_config(group, revised)
             if takeover:
                 whole = self._node_config(group, [*revised, *takeover.unrevised(group)])
-            user_data = self._user_data(group, whole)
+            script = self._user_data(group, whole)
         # Through the subnets, so that the group waits for the network and its template does not.
         ids = connectivity.network.subnet_ids
         subnet_ids = [after(ids[each.name], self._sweep) for each in subnets]
@@ -113,14 +116,14 @@ class Machines:
             "security_group_ids": [connectivity.firewall.group_ids[security_group_of(group)]],
             "instance_profile_arn": self._identities.instance_profile(group),
             "key_name": self._key_name,
-            "user_data": user_data,
+            "user_data": script,
             "target_group_arns": self._target_groups(group.spec.role),
             "machine_tags": tags,
             "ipv6": all(subnet.ipv6_cidr for subnet in subnets),
         }
 
     @property
-    def agent(self) -> pulumi.Output[node.StoredObject]:
+    def agent(self) -> pulumi.Output[StoredObject]:
         return self._agent
 
     @property
@@ -146,12 +149,10 @@ class Machines:
             rotation=self._context.rotation or None if is_server else None,
         )
         made = provisioned.apply(
-            lambda known: node.Provisioned(
-                **{**known, "joining_roles": tuple(known["joining_roles"])}
-            )
+            lambda known: Provisioned(**{**known, "joining_roles": tuple(known["joining_roles"])})
         )
         return pulumi.Output.all(made, self._plugins.contributions(group.name)).apply(
-            lambda known: node.node_config(self._spec, group, *known, *more)
+            lambda known: node_config(self._spec, group, *known, *more)
         )
 
     def _user_data(self, group: GroupDocument, config: pulumi.Output[str]) -> pulumi.Output[bytes]:
@@ -165,7 +166,7 @@ class Machines:
         ]
         ca_certificate = self._data.authorities.ca_certificate
         return pulumi.Output.all(store.bucket, self._agent, stored, ca_certificate, *needed).apply(
-            lambda known: node.user_data(self._spec, group, *known[:4])
+            lambda known: user_data(self._spec, group, *known[:4])
         )
 
     def _key_pair(self) -> pulumi.Input[str] | None:

@@ -4,7 +4,7 @@ from typing import Any, NotRequired, TypedDict, cast
 
 import pulumi
 
-from pulumi_kops import layout, lifecycle, node
+from pulumi_kops import layout, lifecycle
 from pulumi_kops.aws.instance_group import InstanceGroup
 from pulumi_kops.aws.interruption import wait_for_drain
 from pulumi_kops.aws.store import put_object
@@ -19,6 +19,8 @@ from pulumi_kops.cluster.tagging import shared_tags, tagging_inputs
 from pulumi_kops.component import Component, check_args, child_of
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.node_groups import NodeGroupGuard, NodeGroupRoll
+from pulumi_kops.node.config import Provisioned, node_config
+from pulumi_kops.node.user_data import StoredObject, check_user_data, user_data
 from pulumi_kops.ops.intent import OperationsArgs, settings_of
 from pulumi_kops.spec import InstanceGroup as GroupDocument
 from pulumi_kops.spec import InstanceGroupSpec, Spec
@@ -90,7 +92,7 @@ class NodeGroup(Component):
         spec = Spec(self._offer.cluster, [group])
         problems = problems_of(spec, terms)
         refuse_errors(problems)
-        node.check_user_data(spec)
+        check_user_data(spec)
         problems += preflight.type_problems(self, spec)
         refuse_errors(problems)
         for warning in problems:
@@ -117,7 +119,7 @@ class NodeGroup(Component):
         spec, group, provided = self._spec, self._group, self._offer.provided
         own, subnets = groups.with_cluster_defaults(spec, group), spec.subnets_of(group)
         config = pulumi.Output.from_input(provided["bucket"]).apply(
-            lambda bucket: node.node_config(spec, group, node.Provisioned(bucket))
+            lambda bucket: node_config(spec, group, Provisioned(bucket))
         )
         revision = groups.revision_of(
             self, spec, own, provided["key_name"], config, provided["renewals"]
@@ -156,10 +158,10 @@ class NodeGroup(Component):
             child_of(self, depends_on=[guard]),
         )
         agent = pulumi.Output.from_input(provided["agent"]).apply(
-            lambda fields: node.StoredObject(**fields)
+            lambda fields: StoredObject(**fields)
         )
         parts = pulumi.Output.all(provided["bucket"], agent, stored, provided["ca_certificate"])
-        return parts.apply(lambda known: node.user_data(self._spec, self._group, *known))
+        return parts.apply(lambda known: user_data(self._spec, self._group, *known))
 
     def _roll(
         self, handle: pulumi.Output[dict[str, Any]], revision: groups.Revision

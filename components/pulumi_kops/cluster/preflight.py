@@ -9,22 +9,32 @@ import pulumi
 
 from pulumi_kops.aws import lookups
 from pulumi_kops.errors import KopsError
-from pulumi_kops.sdk.engine import start_dynamic_provider, while_waiting
+from pulumi_kops.sdk.engine import send_what_is_declared, start_dynamic_provider, while_waiting
 from pulumi_kops.spec import Spec, Subnet, check
 from pulumi_kops.spec.problems import Problem, refuse_errors
 from pulumi_kops.spec.regions import is_known_zone
 from pulumi_kops.spec.rules import offerings, room
 
 _CHOSEN_FOR_GOOD = ("spec.nonMasqueradeCIDR", "spec.podCIDR", "spec.serviceClusterIPRange")
-# Of the AWS SDK's files that every cluster needs, those that take longest to load
-_SLOW_FILES = ("ec2.launch_template", "s3.bucket", "autoscaling.group", "iam.role")
+# Of the modules that every cluster needs, those that take longest to load
+_NEEDED_NEXT = (
+    "pulumi_kops.cluster.assembly",
+    "pulumi_aws.ec2.launch_template",
+    "pulumi_aws.s3.bucket",
+    "pulumi_aws.iam.role",
+    "pulumi_aws.autoscaling.group",
+    "pulumi_aws.route53.record",
+    "pulumi_aws.cloudwatch.event_target",
+)
 
 
 def refuse_other_region(parent: pulumi.Resource, spec: Spec) -> None:
     """The first question, whose answer takes as long as the AWS provider needs to start."""
-    loading = (partial(import_module, f"pulumi_aws.{file}") for file in _SLOW_FILES)
+    loading = (partial(import_module, module) for module in _NEEDED_NEXT)
     while_waiting([start_dynamic_provider, *loading])
     region = lookups.region(parent)
+    start_dynamic_provider()  # after a refresh the answer comes at once, before any job has begun
+    send_what_is_declared()
     if region and spec.stated_region not in (None, region):
         raise KopsError(
             f"the zones of {spec.name} are in {spec.region}, but the AWS provider is set to "

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pulumi_kops.agent.config import Document
 
-
-def patched(document: Document, patch: Document) -> dict[str, Any]:
+def patched(document: Mapping[str, Any], patch: Mapping[str, Any]) -> dict[str, Any]:
     """A JSON merge patch: mappings merge at every depth, and None removes a key."""
     result = dict(document)
     for key, value in patch.items():
@@ -20,5 +18,5 @@ def patched(document: Document, patch: Document) -> dict[str, Any]:
     return result
 
 
-def without_nulls(document: Document) -> dict[str, Any]:
+def without_nulls(document: Mapping[str, Any]) -> dict[str, Any]:
     return patched({}, document)

@@ -11,17 +11,15 @@ from urllib.parse import urljoin, urlsplit
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.config import Download
 from pulumi_kops.errors import KopsError
-from pulumi_kops.masking import holds_login, masked
 from pulumi_kops.node.contributions import Contributions, ProgramBuild
+from pulumi_kops.node.repository import file_repository
 from pulumi_kops.spec import Spec
 from pulumi_kops.spec.versions import Minor
 
-REPOSITORY_VARIABLE = "PULUMI_KOPS_FILE_REPOSITORY"
 CHECKSUMS_VARIABLE = "PULUMI_KOPS_FILE_CHECKSUMS"
 PINS_FILE = Path(__file__).with_name("checksums.txt")
 ARCHITECTURES = ("amd64", "arm64")
 
-_URL = r"(https?|s3)://\S+"
 _CHECKSUMS_LIMIT = 10_000_000
 _CHECKSUM_LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+\*?(?:\.?/)?(\S+)")
 _ECR_PROVIDER_VERSION = "1.31.7"
@@ -121,16 +119,6 @@ def downloads(spec: Spec, role: str, architecture: str, given: Contributions) ->
         sha256 = own.get(repository_path(each.url), each.sha256)
         beside = None if sha256 or not each.checksum_url else located(each.checksum_url)
         yield Download(each.name, each.version, located(each.url), each.install, sha256, beside)
-
-
-def file_repository(stated: str | None) -> str | None:
-    repository = stated or os.environ.get(REPOSITORY_VARIABLE)
-    if repository and (holds_login(repository) or not re.fullmatch(_URL, repository)):
-        raise KopsError(
-            f"{REPOSITORY_VARIABLE}: {masked(repository)!r} is not a URL that machines can use. "
-            "Fix: write https://HOST/PATH, without a password."
-        )
-    return repository or None
 
 
 @cache

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from pulumi_kops import layout
 from pulumi_kops.agent.config import PODS_BY_INTERFACES, File, Unit
 from pulumi_kops.agent.systemd import service
 from pulumi_kops.node.contributions import Contributions
 from pulumi_kops.spec import InstanceGroup, Spec
-
-GLOBAL_IPV6 = "2000::/3"
 
 _KEEP_ROUTES = "[Network]\nManageForeignRoutes=no\nManageForeignRoutingPolicyRules=no\n"
 _KEEP_ADDRESSES = "[Link]\nMACAddressPolicy=none\n"
@@ -61,7 +60,7 @@ def _interfaces(spec: Spec) -> Contributions:
 def _ipv6_range_for_calico() -> Contributions:
     """Calico's operator demands a range in kubeadm's config. Nothing is allocated from it."""
     return Contributions(
-        cluster_configuration={"networking": {"podSubnet": GLOBAL_IPV6}},
+        cluster_configuration={"networking": {"podSubnet": layout.GLOBAL_IPV6}},
         controller_manager_flags={"allocate-node-cidrs": "false", "node-cidr-mask-size": "16"},
         kube_proxy_config={"detectLocalMode": "NodeCIDR"},
     )

@@ -44,6 +44,13 @@ def target_groups(aws: Account, vpcs: Collection[str] | None = None) -> Iterator
     return _by_arn(aws, pages.build_full_result(), "TargetGroup", vpcs)
 
 
+def target_health(aws: Account, target_group: str) -> dict[str, str]:
+    """The state of each machine in it, such as `healthy`."""
+    found = aws.elbv2.describe_target_health(TargetGroupArn=target_group)
+    targets = found["TargetHealthDescriptions"]
+    return {each["Target"]["Id"]: each["TargetHealth"]["State"] for each in targets}
+
+
 def _by_arn(aws: Account, found: Any, kind: str, vpcs: Collection[str] | None) -> Iterator[Tagged]:
     every = found.get(f"{kind}s", [])
     named = {e[f"{kind}Arn"]: e for e in every if vpcs is None or e.get("VpcId") in vpcs}

@@ -37,7 +37,8 @@ def start_dynamic_provider() -> None:
         with contextlib.suppress(Exception):  # the SDK raises nothing narrower
             await pulumi.runtime.invoke_async("pulumi-python:dynamic:start", {})
 
-    _before_the_end(ask())
+    if _is_real():
+        _before_the_end(ask())
 
 
 def send_what_is_declared() -> None:

@@ -27,27 +27,27 @@ def input_types(service: str, names: Iterable[str] | None = None) -> dict[str, A
     module = sys.modules.get(f"{service}.{INPUT_TYPES}")
     if not isinstance(module, _Types):
         return {}
-    known = module.sources.keys() if names is None else module.sources.keys() & names
+    known = module._sources.keys() if names is None else module._sources.keys() & names
     return {name: getattr(module, name) for name in known}
 
 
 class _Types(ModuleType):
-    sources: dict[str, str]
+    _sources: dict[str, str]
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self.sources:
+        if name not in self._sources:
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         # With those that it names, which Python looks up in this dictionary and not through here
         missing = [name]
         for each in missing:
-            named = self.sources.keys() & _QUOTED.findall(self.sources[each])
+            named = self._sources.keys() & _QUOTED.findall(self._sources[each])
             missing += named.difference(missing, vars(self))
         for each in reversed(missing):
-            exec(compile(self.sources[each], f"<{self.__name__}.{each}>", "exec"), vars(self))
+            exec(compile(self._sources[each], f"<{self.__name__}.{each}>", "exec"), vars(self))
         return vars(self)[name]
 
     def __dir__(self) -> list[str]:
-        return sorted({*vars(self), *self.sources})
+        return sorted({*vars(self), *self._sources})
 
 
 class _Loader(SourceFileLoader):
@@ -69,5 +69,5 @@ class _Loader(SourceFileLoader):
         exec(compile(head, self.path, "exec"), vars(module))
         if sources.keys() != set(module.__all__):
             return False
-        vars(module)["sources"], module.__class__ = sources, _Types
+        vars(module)["_sources"], module.__class__ = sources, _Types
         return True

@@ -15,6 +15,7 @@ from pulumi_kops.ops.access.account import Account, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.guard.living import Living
 from pulumi_kops.ops.guard.model import Facts
+from pulumi_kops.ops.health.templates import launched_by
 from pulumi_kops.takeover import refusals
 from pulumi_kops.takeover.ending import leave_kops
 from pulumi_kops.takeover.legacy import Legacy
@@ -76,9 +77,8 @@ def _hold_templates(aws: Account, cluster: str, legacy: Legacy) -> None:
     """kOps' groups launch the latest version of their templates, which is about to be ours."""
     for group in inventory.autoscaling_groups(aws, cluster):
         mixed: Any = group.get("MixedInstancesPolicy")
-        used = mixed["LaunchTemplate"]["LaunchTemplateSpecification"] if mixed else None
         kops = legacy.templates.get(tags_of(group).get(layout.GROUP_TAG, ""))
-        if kops and not (used or group["LaunchTemplate"]).get("Version", "").isdigit():
+        if kops and (used := launched_by(group)) and not used[1].isdigit():
             held = {"LaunchTemplateId": kops.id, "Version": kops.version}
             change: Any = {"LaunchTemplate": held}
             if mixed:

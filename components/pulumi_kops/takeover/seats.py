@@ -10,6 +10,7 @@ from pulumi_kops import layout
 from pulumi_kops.adoption.finders import record_set
 from pulumi_kops.agent import protocol
 from pulumi_kops.ops.access.connection import Connection
+from pulumi_kops.ops.balancers import target_health
 from pulumi_kops.ops.errors import ApiError, WaitError
 from pulumi_kops.ops.health.survey import Machine, Survey, Surveyor, is_ready
 from pulumi_kops.ops.health.symptoms import Symptom
@@ -114,12 +115,7 @@ class Seats:
         aws, legacy = self._cluster.aws, self._legacy
         for machine in machines:
             for arn in survey.groups[machine.group].described.get("TargetGroupARNs", []):
-                targets = aws.elbv2.describe_target_health(TargetGroupArn=arn)
-                states = {
-                    each["Target"]["Id"]: each["TargetHealth"]["State"]
-                    for each in targets["TargetHealthDescriptions"]
-                }
-                if states.get(machine.id) != "healthy":
+                if target_health(aws, arn).get(machine.id) != "healthy":
                     yield f"{arn} does not send traffic to {machine} yet"
         if legacy.has_record_of(name := layout.internal_api_name(self._cluster.name)):
             found = record_set(aws, str(legacy.hosted_zone_id), name, "A") or {}

@@ -8,6 +8,7 @@ from pulumi import dynamic
 
 from pulumi_kops.agent.generations import SECRETS
 from pulumi_kops.lifecycle.step import Properties, Step, connected, show
+from pulumi_kops.lifecycle.watchful import Watchful
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.waiting import patiently
 from pulumi_kops.ops.errors import OperationError
@@ -25,7 +26,7 @@ class IdleProvider(Step):
         pass
 
 
-class MoveProvider(Step):
+class MoveProvider(Step, Watchful):
     """In place of the control plane's roll. Its inputs add `stage` and `kops`."""
 
     triggers = ("groups", "stage")
@@ -36,7 +37,7 @@ class MoveProvider(Step):
 
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
         lines: list[str] = []
-        if not pulumi.contains_unknowns(_news["handle"]):
+        if not (self.is_refreshing or pulumi.contains_unknowns(_news["handle"])):
             with connected(_news) as cluster:
                 lines = seats.moves(cluster, _stage(_news, cluster))
         for line in lines:

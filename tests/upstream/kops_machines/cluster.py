@@ -17,8 +17,10 @@ from unittest import mock
 
 import yaml
 
-from pulumi_kops import layout, load, node
+from pulumi_kops import layout, load
 from pulumi_kops.ccm import Aws
+from pulumi_kops.node.archive import agent_archive
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE
 from pulumi_kops.sandbox.fleet.boot import has_role
 from pulumi_kops.sandbox.kubeclient import Client
@@ -147,7 +149,7 @@ class KopsCluster(LiveCluster):
         version = applied["etcdClusters"][0]["version"]
         with mock.patch.dict(os.environ, self.sandbox.environment):
             plumbing = {
-                role: node.node_config(self.spec, self.spec.groups(role)[0], node.Provisioned(""))
+                role: node_config(self.spec, self.spec.groups(role)[0], Provisioned(""))
                 for role in ("ControlPlane", "Node")
             }
         server = self.kubeconfig["clusters"][0]["cluster"]["server"]
@@ -195,7 +197,7 @@ def _encryption():
 
 def _nodeup():
     """A zipapp, compressed as kOps' user data expects."""
-    agent, file = zipfile.ZipFile(io.BytesIO(node.agent_archive())), io.BytesIO()
+    agent, file = zipfile.ZipFile(io.BytesIO(agent_archive())), io.BytesIO()
     file.write(b"#!/usr/bin/python3\n")
     with zipfile.ZipFile(file, "w") as archive:
         for name in set(agent.namelist()) - {"__main__.py"}:

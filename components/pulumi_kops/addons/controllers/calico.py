@@ -3,7 +3,7 @@
 from pulumi_kops.addons.controller import IP_IN_IP, ClusterController
 from pulumi_kops.addons.model import Chart
 from pulumi_kops.kube_objects import TOLERATE_ALL, Json, literals
-from pulumi_kops.node.pod_network import GLOBAL_IPV6
+from pulumi_kops.layout import GLOBAL_IPV6
 from pulumi_kops.spec.addons.calico import Calico
 from pulumi_kops.spec.bundle import USUAL_NODE_PORTS
 

@@ -1,15 +1,16 @@
-"""The AWS cloud controller, as a spec asks for it."""
+"""The AWS cloud controller, as a spec asks for it.
+
+`validate` needs only its permissions, so `ccm` is imported where it is used.
+"""
 
 from collections.abc import Iterator
 
 from pulumi_kops import layout
 from pulumi_kops.addons.controller import ClusterController
 from pulumi_kops.addons.permissions import balancer_creation
-from pulumi_kops.ccm import PROVIDERS, Aws
-from pulumi_kops.ccm.values import present
 from pulumi_kops.iam import ELB, Scope, Statement, allow
 from pulumi_kops.kube_objects import Json
-from pulumi_kops.node.settings import rendering
+from pulumi_kops.node import rendering
 from pulumi_kops.spec import Spec
 
 _READ_EC2 = """
@@ -37,6 +38,8 @@ _CHANGE_ELB = """
 
 def has_ccm(spec: Spec) -> bool:
     """Whether the spec's cloud has a cloud controller. The Kubernetes version plays no part."""
+    from pulumi_kops.ccm import PROVIDERS
+
     return spec.cluster.spec.cloud_provider in PROVIDERS
 
 
@@ -65,10 +68,13 @@ class CloudController(ClusterController):
         return self.spec.pod_network == "kubenet" if routes is None else routes
 
     def component_args(self) -> Json:
+        from pulumi_kops.ccm import Aws
+        from pulumi_kops.ccm.values import present
+
         spec, own = self.spec, self.settings.cloud_controller_manager
         cpu = own.cpu_request and {"requests": {**Aws.requests, "cpu": str(own.cpu_request)}}
         args = {
-            "cloud": self._cloud(),
+            "cloud": Aws(**self._cloud_settings()),
             "kubernetes_version": str(spec.kubernetes_version),
             "image": self.mirrored(own.image or Aws.image(str(spec.kubernetes_version))),
             "cluster_name": own.cluster_name or spec.name,
@@ -83,17 +89,18 @@ class CloudController(ClusterController):
         }
         return present(args)
 
-    def _cloud(self) -> Aws:
+    def _cloud_settings(self) -> Json:
         spec, config = self.spec, self.settings.cloud_config
-        return Aws(
-            role_arn=self.token.role_arn,
-            region=spec.region,
-            cluster_id=spec.name,
-            node_ip_families=config.node_ip_families or (["ipv6", "ipv4"] if spec.is_ipv6 else []),
-            disable_security_group_ingress=config.disable_security_group_ingress,
-            elb_security_group=config.elb_security_group,
-            nlb_security_group_mode=config.nlb_security_group_mode,
-        )
+        families = ["ipv6", "ipv4"] if spec.is_ipv6 else []
+        return {
+            "role_arn": self.token.role_arn,
+            "region": spec.region,
+            "cluster_id": spec.name,
+            "node_ip_families": config.node_ip_families or families,
+            "disable_security_group_ingress": config.disable_security_group_ingress,
+            "elb_security_group": config.elb_security_group,
+            "nlb_security_group_mode": config.nlb_security_group_mode,
+        }
 
     def _flags(self) -> Json:
         own = self.settings.cloud_controller_manager

@@ -12,12 +12,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from pulumi_kops import layout
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.etcd.client import Endpoint, host_name
 from pulumi_kops.agent.https import Server
 from pulumi_kops.agent.leaving import api_server
 
-PORT = 3987
 LONGEST_SECONDS = 3.0
 _SIGN = b"."
 
@@ -29,7 +29,7 @@ def paused(peers: Iterable[Endpoint]) -> Iterator[None]:
         lines = []
         for peer in peers:
             name = host_name(peer.etcd, peer.member)
-            server = Server(peer.address, PORT, name, paths.ETCD_CA, paths.ETCD_CLIENT)
+            server = Server(peer.address, layout.PAUSE_PORT, name, paths.ETCD_CA, paths.ETCD_CLIENT)
             with suppress(OSError):
                 lines.append(stack.enter_context(closing(server.connect(LONGEST_SECONDS))).sock)
         for line in lines:  # only now, so that no handshake makes a pause longer
@@ -44,7 +44,7 @@ def serve_pauses(address: Callable[[], str]) -> None:
     _signal(api_server.processes(), signal.SIGCONT)
     family = socket.AF_INET6 if ":" in address() else socket.AF_INET
     turn = threading.Lock()
-    with socket.create_server((address(), PORT), family=family) as listener:
+    with socket.create_server((address(), layout.PAUSE_PORT), family=family) as listener:
         while True:
             threading.Thread(target=_pause, args=(listener.accept()[0], turn), daemon=True).start()
 

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pulumi_kops import layout
 from pulumi_kops.iam import ELB, PULL_IMAGES, Scope, Statement, allow, deny, volume_keys
-from pulumi_kops.node.downloads import file_repository
+from pulumi_kops.node.repository import file_repository
 
 # Ours and kOps'. A backup store may hold other things too, which stay within reach.
 _BACKUP_NAMES = ("_etcd-*.db", "/etcd.backup.gz")

@@ -5,7 +5,7 @@ from typing import Any
 
 from pulumi_kops.agent import paths
 from pulumi_kops.node.contributions import Contributions
-from pulumi_kops.node.settings.rendering import present
+from pulumi_kops.node.rendering import present
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.machine.api_server import KubeApiServer
 from pulumi_kops.spec.machine.host import FileAsset

@@ -8,11 +8,10 @@ import tomli_w
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.config import Download, File, Unit
 from pulumi_kops.agent.systemd import before_kubelet
-from pulumi_kops.node import defaults
+from pulumi_kops.node import defaults, rendering
 from pulumi_kops.node.contributions import Contributions, ProgramBuild
 from pulumi_kops.node.defaults import CRI
-from pulumi_kops.node.settings import rendering
-from pulumi_kops.node.settings.rendering import nested, present
+from pulumi_kops.node.rendering import nested, present
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.machine.containerd import Containerd, Packages, Runc, toml_steps, toml_value
 from pulumi_kops.spec.machine.layers import containerd_of, nvidia_of

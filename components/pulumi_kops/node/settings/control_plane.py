@@ -8,9 +8,9 @@ from typing import Any
 from pulumi_kops.agent import paths
 from pulumi_kops.agent.config import File
 from pulumi_kops.kube_objects import literal
+from pulumi_kops.node import rendering
 from pulumi_kops.node.contributions import Contributions, HostPath, ProgramBuild
 from pulumi_kops.node.documents import patched
-from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.machine.common import SHARED_FOLDER, StaticPod
 from pulumi_kops.spec.machine.controllers import SCHEDULER_API, SCHEDULER_KIND

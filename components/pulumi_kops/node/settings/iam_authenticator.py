@@ -11,9 +11,9 @@ from pulumi_kops.agent.config import Document, File, LiveObjects, Unit
 from pulumi_kops.agent.kube.kubeconfig import kubeconfig_of
 from pulumi_kops.agent.systemd import before_kubelet
 from pulumi_kops.kube_objects import LOCAL_API, SYSTEM, Grant, kube_object, literal, variables
+from pulumi_kops.node import rendering
 from pulumi_kops.node.contributions import Contributions, HostPath
 from pulumi_kops.node.documents import patched
-from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import Spec
 from pulumi_kops.spec.labels import ROLE_LABELS
 from pulumi_kops.spec.machine.access import AwsAuthentication

@@ -3,8 +3,8 @@
 import math
 
 from pulumi_kops.agent.config import File
+from pulumi_kops.node import rendering
 from pulumi_kops.node.contributions import Contributions
-from pulumi_kops.node.settings import rendering
 from pulumi_kops.spec import InstanceGroup, Spec
 from pulumi_kops.spec.addons.karpenter import UNREGISTERED
 from pulumi_kops.spec.machine.layers import kubelet_of, labels_of, taints_of

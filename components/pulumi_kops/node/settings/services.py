@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from pulumi_kops.agent.config import Document
 from pulumi_kops.kube_objects import kube_object
+from pulumi_kops.node import rendering
 from pulumi_kops.node.contributions import Contributions
 from pulumi_kops.node.kubeadm import DEFAULT_IMAGE_REPOSITORY
-from pulumi_kops.node.settings import rendering
-from pulumi_kops.node.settings.rendering import present
+from pulumi_kops.node.rendering import present
 from pulumi_kops.spec import Spec
 from pulumi_kops.spec.values import amount
 

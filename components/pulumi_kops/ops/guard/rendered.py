@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from pulumi_kops import layout, node
+from pulumi_kops import layout
 from pulumi_kops.addons import controllers_of
 from pulumi_kops.addons.controllers.calico import CalicoNetwork
 from pulumi_kops.addons.controllers.cilium import CiliumNetwork
@@ -10,6 +10,7 @@ from pulumi_kops.addons.controllers.ebs_csi_driver import EbsCsiDriver
 from pulumi_kops.agent import records
 from pulumi_kops.agent.config import NodeConfig
 from pulumi_kops.kube_objects import Json
+from pulumi_kops.node.config import Provisioned, node_config
 from pulumi_kops.ops.guard.model import ObjectFacts, ServerFacts
 from pulumi_kops.ops.guard.servers import server_facts
 from pulumi_kops.ops.roll.revision import digest
@@ -48,8 +49,8 @@ def _config(extension: Extension, group: InstanceGroup) -> NodeConfig:
     if additions := extension.groups.get(group.name):
         needs = additions.needs.items()
         added.append(additions.contributions({k: {f: stand_in(f) for f in v} for k, v in needs}))
-    known = node.Provisioned(bucket="", service_account_issuer=published_issuer(extension.spec))
-    text = node.node_config(extension.spec, group, known, *added)
+    known = Provisioned(bucket="", service_account_issuer=published_issuer(extension.spec))
+    text = node_config(extension.spec, group, known, *added)
     return records.loads(NodeConfig, text)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pulumi_kops.ops.access.account import ignoring
 from pulumi_kops.ops.access.connection import Connection
+from pulumi_kops.ops.balancers import target_health
 from pulumi_kops.ops.health.survey import Group, Machine
 
 # The machine has ended, or somebody has deleted the balancer.
@@ -67,8 +68,7 @@ def register(cluster: Connection, group: Group, machine: Machine) -> None:
 def _states(cluster: Connection, group: Group) -> Iterator[tuple[str, dict[str, str]]]:
     aws = cluster.aws
     for arn in group.described.get("TargetGroupARNs", []):
-        targets = aws.elbv2.describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
-        yield arn, {each["Target"]["Id"]: each["TargetHealth"]["State"] for each in targets}
+        yield arn, target_health(aws, arn)
     for name in group.described.get("LoadBalancerNames", []):
         states = aws.elb.describe_instance_health(LoadBalancerName=name)["InstanceStates"]
         words = {"InService": "healthy", "Unknown": "initial"}

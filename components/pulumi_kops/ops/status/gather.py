@@ -9,6 +9,7 @@ from pulumi_kops.ops.access.account import explained, tags_of
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.access.finding import find_cluster
 from pulumi_kops.ops.access.handle import Settings
+from pulumi_kops.ops.balancers import target_health
 from pulumi_kops.ops.errors import OperationError
 from pulumi_kops.ops.health.survey import Group, Machine, Survey
 from pulumi_kops.ops.health.symptoms import symptoms_of
@@ -65,7 +66,7 @@ def observe(cluster: Connection, *, wait: bool = False) -> model.ClusterStatus:
     findings["Schedulable"] = finding(cordoned, "no node is cordoned")
     # Shown, but left out of the conditions: whoever declares them answers for them.
     machines += [machine for group in survey.others.values() for machine in group.machines]
-    targets = _target_health(cluster, survey)
+    targets = _healthy_targets(cluster, survey)
     host = urlsplit(cluster.handle.endpoint).hostname
     in_use = images.images_of(cluster, survey, now.date())
     return model.ClusterStatus(
@@ -151,19 +152,18 @@ def _machine(machine: Machine, survey: Survey, targets: set[str] | None) -> mode
     )
 
 
-def _target_health(cluster: Connection, survey: Survey) -> set[str] | None:
+def _healthy_targets(cluster: Connection, survey: Survey) -> set[str] | None:
     """The machines that the API's load balancer finds healthy; None if there is none."""
     if not cluster.settings.load_balanced:
         return None
     servers = [
         g for g in survey.groups.values() if g.described and g.policy.role in layout.SERVER_ROLES
     ]
-    describe = cluster.aws.elbv2.describe_target_health
     return {
-        target["Target"]["Id"]
+        machine
         for arn in {arn for group in servers for arn in group.described.get("TargetGroupARNs", [])}
-        for target in describe(TargetGroupArn=arn)["TargetHealthDescriptions"]
-        if target["TargetHealth"]["State"] == "healthy"
+        for machine, state in target_health(cluster.aws, arn).items()
+        if state == "healthy"
     }
 
 

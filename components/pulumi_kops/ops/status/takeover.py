@@ -6,12 +6,12 @@ from pulumi_kops.ops.status.model import TakeoverStatus
 
 
 def takeover_status(declared: TakeoverStage, survey: Survey) -> TakeoverStatus:
-    planes = survey.machines("ControlPlane")
-    reached = all(each.is_kops != (each.group in declared.moved_groups) for each in planes)
+    misplaced = [m for m in survey.machines() if m.is_kops == (m.group in declared.moved_groups)]
+    reached = all(each.role != "ControlPlane" for each in misplaced)
     theirs = [each for each in survey.machines() if each.is_kops]
     if not reached:
         advice = "run `pulumi up` again"
-    elif any(each.is_kops == (each.group in declared.moved_groups) for each in survey.machines()):
+    elif misplaced:
         advice = "replace the workers with `pulumi-kops roll`"
     elif declared.next:
         advice = f'set the stage to "{declared.next}", and run `pulumi up`'

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from pulumi_kops.errors import KopsError
-from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE, REPOSITORY_VARIABLE
+from pulumi_kops.node.downloads import CHECKSUMS_VARIABLE
+from pulumi_kops.node.repository import REPOSITORY_VARIABLE
 from pulumi_kops.sandbox.cloud.client import Cloud
 from pulumi_kops.sandbox.httpd import serving_http
 from pulumi_kops.sandbox.machines.commands import SYSTEM_PATH

@@ -27,7 +27,7 @@ _ON_NODES = {
     10250: "the kubelet",
 }
 _ON_CONTROL_PLANES = {
-    3987: "the agent's pause for etcd's handover",
+    layout.PAUSE_PORT: "the agent's pause for etcd's handover",
     layout.JOIN_PORT: "the service that lets machines join",
     10257: "the controller manager",
     10258: "the cloud controller",

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pulumi_kops.agent.config import Document
 from pulumi_kops.node.documents import patched
 from pulumi_kops.spec.base import Model
 from pulumi_kops.spec.machine.targets import stated
@@ -59,7 +58,7 @@ def resources(block: Model) -> dict[str, Any]:
     return present(requests=amounts("request"), limits=amounts("limit"))
 
 
-def plain(blocks: Sequence[Model]) -> list[Document]:
+def plain(blocks: Sequence[Model]) -> list[dict[str, Any]]:
     """Blocks that are spelt as Kubernetes spells them."""
     return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in blocks]
 
