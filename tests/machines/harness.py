@@ -18,7 +18,7 @@ from pulumi_kops.agent.progress import progress
 from pulumi_kops.sandbox.fleet.boot import has_role
 from pulumi_kops.sandbox.kubeclient import ApiError, Client
 from pulumi_kops.sandbox.machines.image.containers import BUSYBOX
-from tests.engine.harness import Stack
+from tests.engine.harness import ROOT, Stack
 
 PATIENCE_SECONDS = 240
 
@@ -26,9 +26,9 @@ PATIENCE_SECONDS = 240
 class LiveCluster:
     """Machines are named by instance id, as their nodes are."""
 
-    def __init__(self, sandbox, spec, config=None, stack="dev"):
+    def __init__(self, sandbox, spec, config=None, stack="dev", project=ROOT):
         """`spec` is the text of one. Nothing starts before `up`."""
-        self.sandbox, self.stack = sandbox, Stack(sandbox, name=stack)
+        self.sandbox, self.stack = sandbox, Stack(sandbox, project, stack)
         self.spec_file = sandbox.settings.temporary / f"{stack}.yaml"
         self.spec_file.write_text(spec)
         self.stack.configure(spec=self.spec_file, **(config or {}))

@@ -1,0 +1,60 @@
+"""Each shell example that needs more than a spec is run by some test, or says why it cannot be."""
+
+import re
+
+import pytest
+
+from tests.docs import shell
+from tests.manual import PAGES, ROOT, blocks
+
+_TYPED = re.compile(r'\.(?:types|follows)\(\s*"([^"]+\.md)", (\d+)')
+# These tests take a page's commands apart, to put steps of their own between them.
+TAKEN_APART = {
+    "docs/patching.md": ("patching/test_upgrade.py", [1]),
+    "docs/people.md": ("engine/test_day_two.py", [0]),
+    "docs/rotation.md": ("machines/test_rotation.py", [0]),
+    "docs/runbooks/cve.md": ("patching/test_upgrade.py", [0]),
+    "docs/runbooks/lost-state.md": ("engine/adopting.py", [0]),
+    "docs/runbooks/offboarding.md": ("engine/test_day_two.py", [0]),
+    "docs/sandbox-machines.md": ("machines/test_manual.py", [0]),
+    "docs/sandbox.md": ("machines/test_manual.py", [0]),
+    "docs/take-over.md": ("upstream/taking_over.py", range(6)),
+    "docs/troubleshooting.md": ("engine/test_programs.py", [0]),
+    "docs/without-the-stack.md": ("engine/test_day_two.py", [0]),
+}
+ONLY_PARSED = {
+    "they start the tests or the benchmarks": [
+        ("CONTRIBUTING.md", 0),
+        ("README.md", 0),
+        ("docs/performance.md", 0),
+    ],
+    "it needs the sites that publish Kubernetes": [("docs/architecture.md", 1)],
+    "the mock has no Session Manager": [("docs/troubleshooting.md", n) for n in (1, 2, 3)],
+}
+
+
+def needs_more_than_a_spec(text):
+    commands = (words for words, _ in shell.commands(text))
+    return any(words[0] != "pulumi-kops" or words[1] not in shell.OFFLINE for words in commands)
+
+
+def test_no_example_is_forgotten():
+    examples = {
+        (page, number)
+        for page in PAGES
+        for number, text in enumerate(blocks(page, "sh"))
+        if needs_more_than_a_spec(text)
+    }
+    sources = (path.read_text() for path in ROOT.glob("tests/upstream/test_manual*.py"))
+    typed = {(page, int(number)) for text in sources for page, number in _TYPED.findall(text)}
+    apart = {(page, number) for page, (_, numbers) in TAKEN_APART.items() for number in numbers}
+    parsed = {each for listed in ONLY_PARSED.values() for each in listed}
+
+    assert examples == typed | apart | parsed
+
+
+@pytest.mark.parametrize("page", TAKEN_APART)
+def test_a_test_that_answers_for_a_page_reads_it(page):
+    file, _ = TAKEN_APART[page]
+
+    assert page in (ROOT / "tests" / file).read_text()
