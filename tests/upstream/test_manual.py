@@ -32,6 +32,7 @@ def machines(account, region):
 def test_a_newcomer_installs_creates_and_patches_a_cluster(account, tmp_path):
     pulumis = {key: value for key, value in account.environment.items() if "PULUMI_" in key}
     outside = inherited_environment() | pulumis | {"PATH": account.environment["PATH"]}
+    outside["PIP_COMPILE"] = "false"  # which would take minutes, for SDKs that are not used here
     Reader(tmp_path, outside).types("docs/getting-started.md", 0, {"URL": ROOT})
     spec = tmp_path / "cluster/cluster.yaml"
     spec.write_text(re.sub(r"(kubernetesVersion: 1\.\d+)\.\d+", r"\1.0", spec.read_text()))
