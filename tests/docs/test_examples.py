@@ -1,7 +1,7 @@
 """Every fenced block of the manual is checked, by the language that it is marked with.
 
 python  runs under the offline plan, unless its page has a test of its own
-sh      commands that need no cluster run, and the others are parsed by their programs
+sh      commands that need no cluster run, and the others are parsed; see test_commands_are_run.py
 yaml    is laid over the dev stack's spec, which must change and stay free of warnings
 json    is a well-formed IAM policy or a profile of the policy pack
 text    is output, whose wording must be the package's

@@ -45,7 +45,8 @@ def test_a_newcomer_installs_creates_and_patches_a_cluster(account, tmp_path):
     assert [shown.count(machine) >= 2 for machine in first] == [True] * 6
     assert (spec.parent / "cluster.svg").exists()
 
-    subprocess.run("git init --quiet && git add cluster.yaml", shell=True, cwd=spec.parent)
+    for words in (["init", "--quiet"], ["add", "cluster.yaml"]):
+        subprocess.run(["git", *words], cwd=spec.parent, check=True)
     patched = reader.types("docs/patching.md", 0)
 
     assert "+  kubernetesVersion: " in patched

@@ -5,7 +5,6 @@ The tests share one small cluster, and run in the order written.
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -31,8 +30,8 @@ def live(upstream_sandbox, tmp_path_factory):
 @pytest.fixture(scope="module")
 def reader(live, tmp_path_factory):
     """Has AWS's own command too."""
-    uv, tools = Path(sys.executable).with_name("uv"), tmp_path_factory.mktemp("tools")
-    subprocess.run([uv, "pip", "install", "--quiet", f"--target={tools}", "awscli<2"], check=True)
+    tools, uv = tmp_path_factory.mktemp("tools"), [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "pip", "install", f"--target={tools}", "awscli<2"], check=True)
     (tools / "aws").write_text(f'#!/bin/sh\nPYTHONPATH={tools} exec python -m awscli "$@"\n')
     (tools / "aws").chmod(0o755)
     own = {
