@@ -10,11 +10,7 @@ class Stored(BaseModel):
     """Reads Pulumi's camelCase and Python's snake_case, and skips what a newer version added."""
 
     model_config = ConfigDict(
-        frozen=True,
-        alias_generator=to_camel,
-        populate_by_name=True,
-        hide_input_in_errors=True,
-        defer_build=True,
+        frozen=True, alias_generator=to_camel, populate_by_name=True, hide_input_in_errors=True
     )
 
 
