@@ -4,6 +4,7 @@ import contextlib
 import json
 import tempfile
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from pulumi_kops.sandbox.fleet.apiserver import ApiServer
 from pulumi_kops.sandbox.kubeclient import Client, NotFound
@@ -11,7 +12,6 @@ from pulumi_kops.sandbox.processes import running
 from pulumi_kops.sandbox.settings import Settings
 
 _CONTROLLERS = "deployment,replicaset,daemonset,statefulset,garbagecollector,namespace"
-_READY = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
 
 
 @contextlib.contextmanager
@@ -29,7 +29,11 @@ def workload_controllers(settings: Settings, server: ApiServer, version: str) ->
 
 
 def call_pods_ready(client: Client) -> None:
+    # Without a time, a pod never counts as available to a workload that has `minReadySeconds`.
+    since = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    condition = {"type": "Ready", "status": "True", "lastTransitionTime": since}
+    ready = {"status": {"phase": "Running", "conditions": [condition]}}
     for pod in client.request("GET", "/api/v1/pods", fieldSelector="status.phase=Pending")["items"]:
         path = "/api/v1/namespaces/{namespace}/pods/{name}/status".format(**pod["metadata"])
         with contextlib.suppress(NotFound):
-            client.request("PATCH", path, _READY, content_type="application/merge-patch+json")
+            client.request("PATCH", path, ready, content_type="application/merge-patch+json")
