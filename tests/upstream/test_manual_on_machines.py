@@ -60,7 +60,7 @@ def test_a_second_update_finds_nothing_to_change(reader):
 
 def test_the_daily_commands_show_the_machines_and_a_new_snapshot(live, reader):
     status = reader.types("docs/operations.md", 0)
-    listed = reader.types("docs/operations.md", 1).partition("Taken")[2]
+    listed = reader.types("docs/operations.md", 1).partition("TAKEN")[2]
 
     assert [machine in status for machine in live.machines()] == [True] * 2
     assert "_manual" in listed
@@ -95,7 +95,7 @@ def test_a_snapshot_of_a_volume_is_given_the_drivers_tags(live, reader):
 def test_the_runbook_for_a_full_etcd(live, reader):
     [old] = live.machines("ControlPlane")
 
-    assert "Of quota" in reader.types("docs/runbooks/full-etcd.md", 0)
+    assert "OF QUOTA" in reader.types("docs/runbooks/full-etcd.md", 0)
     assert "clusterroles" in reader.types("docs/runbooks/full-etcd.md", 1)
     reader.types("docs/runbooks/full-etcd.md", 2, {" ID": f" {old}"})
 
