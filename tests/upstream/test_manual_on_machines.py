@@ -126,18 +126,20 @@ def test_the_runbook_restores_etcd_after_its_volumes_were_deleted(live, reader):
 
 
 def test_the_runbook_rebuilds_the_cluster_from_its_keys_and_a_snapshot(live, reader):
+    live.kubectl("create", "secret", "generic", "heirloom", "--from-literal=key=value")
     reader.types("docs/runbooks/disaster-recovery.md", 0)
     file = live.command("etcd", "backup").strip() + ".db"
-    stored = live.stack.outputs()["bucket"], f"backups/main/{file}"
-    live.sandbox.cloud.client("s3").download_file(*stored, reader.folder / file)
+    where = {"Bucket": live.stack.outputs()["bucket"], "Key": f"backups/main/{file}"}
+    stored = live.sandbox.cloud.client("s3").get_object(**where)
+    (reader.folder / file).write_bytes(stored["Body"].read())
     live.stack.destroy()
     live.stack.configure(keys=reader.folder / "keys.json")
 
     reader.types("docs/runbooks/disaster-recovery.md", 1, answers=PASSPHRASE)
     live.connect()
-    assert "precious" not in secrets(live)
+    assert "heirloom" not in secrets(live)
     example = "20270115T080000Z_scheduled_k8s-1.34.3_etcd-3.6.12.db"
     reader.types("docs/runbooks/disaster-recovery.md", 2, {example: file}, answers="y\n")
     reader.types("docs/runbooks/disaster-recovery.md", 3)
 
-    assert "precious" in secrets(live)
+    assert "heirloom" in secrets(live)
