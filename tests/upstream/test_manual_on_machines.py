@@ -96,7 +96,8 @@ def test_the_runbook_for_a_full_etcd(live, reader):
     [old] = live.machines("ControlPlane")
 
     assert "OF QUOTA" in reader.types("docs/runbooks/full-etcd.md", 0)
-    assert "clusterroles" in reader.types("docs/runbooks/full-etcd.md", 1)
+    # An API server counts its objects only every minute or two.
+    live.until(lambda: "clusterroles" in reader.types("docs/runbooks/full-etcd.md", 1))
     reader.types("docs/runbooks/full-etcd.md", 2, {" ID": f" {old}"})
 
     live.until(lambda: set(live.machines("ControlPlane")) - {old})
