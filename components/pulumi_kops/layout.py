@@ -6,9 +6,9 @@ The node agent ships this module too, so it keeps to Python 3.10 and the standar
 import base64
 from typing import Final
 
-# Ports
 GLOBAL_IPV6 = "2000::/3"
 
+# Ports
 SSH_PORT = 22
 API_PORT = 443
 API_PASSTHROUGH_PORT = 8443  # for client certificates, when the load balancer ends TLS on 443
