@@ -53,7 +53,7 @@ def assemble(
     connectivity = Connectivity(context)
     data = Data(context)
     identities = Identities(context, connectivity.hosted_zone_id, data.token_key)
-    added = PluginResources(context, context.extension, connectivity, identities, data)
+    added = PluginResources(context, connectivity, identities, data)
     machines = Machines(context, connectivity, identities, data, steps, added)
     cluster.network, cluster.firewall = connectivity.network, connectivity.firewall
     cluster.api, cluster.bastion = connectivity.api, connectivity.bastion

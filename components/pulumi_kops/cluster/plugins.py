@@ -26,7 +26,7 @@ from pulumi_kops.kube.addon import ClusterAddon
 from pulumi_kops.node.contributions import Contributions
 from pulumi_kops.plugins import facts
 from pulumi_kops.plugins.cloudformation import RenderedStack
-from pulumi_kops.plugins.extension import Extension, RenderedPlugin
+from pulumi_kops.plugins.extension import RenderedPlugin
 from pulumi_kops.plugins.facts import Text
 from pulumi_kops.plugins.objects import RenderedManifest
 from pulumi_kops.plugins.references import Referent
@@ -41,21 +41,16 @@ class PluginResources:
     outputs: dict[str, dict[str, pulumi.Output[Mapping[str, str]]]]
 
     def __init__(
-        self,
-        context: Context,
-        extension: Extension,
-        connectivity: Connectivity,
-        identities: Identities,
-        data: Data,
+        self, context: Context, connectivity: Connectivity, identities: Identities, data: Data
     ) -> None:
-        self._context, self._extension = context, extension
+        self._context, self._extension = context, context.extension
         self._connectivity, self._roles = connectivity, identities.roles
         self._groups: Mapping[str, InstanceGroup] = {}
         self._parents: dict[str, Component] = {}
         self._facts: dict[str, _Facts] = {}
         self._early: list[tuple[RenderedStack, pulumi.Resource]] = []
         self.outputs = {}
-        for plugin in extension.plugins:
+        for plugin in self._extension.plugins:
             self._start(plugin, data)
 
     def contributions(self, group: str) -> pulumi.Output[Contributions]:

@@ -27,38 +27,34 @@ class ChangeGuardProvider(Watchful):
 
     serialize_as_secret_always = False
 
-    def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
-        super().check(_olds, _news)
-        with readable_errors(_news["facts"]["name"]):
-            if "facts" in _olds:
-                found = _refusals(_olds["facts"], _with_known_account(_news, _olds))
-                return dynamic.CheckResult(_news, [dynamic.CheckFailure("", it) for it in found])
-            if _news["facts"].get("asleep"):
-                return dynamic.CheckResult(_news, [dynamic.CheckFailure("", NEVER_AWAKE)])
-            if not pulumi.contains_unknowns(_news):
-                aws, me = signed_in(_news["account"]), _owner(_news, "")
+    def vet(self, olds: Properties, news: Properties) -> dynamic.CheckResult:
+        with readable_errors(news["facts"]["name"]):
+            if "facts" in olds:
+                found = _refusals(olds["facts"], _with_known_account(news, olds))
+                return dynamic.CheckResult(news, [dynamic.CheckFailure("", it) for it in found])
+            if news["facts"].get("asleep"):
+                return dynamic.CheckResult(news, [dynamic.CheckFailure("", NEVER_AWAKE)])
+            if not pulumi.contains_unknowns(news):
+                aws, me = signed_in(news["account"]), _owner(news, "")
                 owner.refuse_stranger(me, owner.recorded_owner(aws, me.cluster))
-                owner.refuse_unrecorded_cluster(aws, me, _news["bucket"])
-                places.refuse_taken(aws, me, Places(**_news["places"]), Places())
-        return dynamic.CheckResult(_news, [])
+                owner.refuse_unrecorded_cluster(aws, me, news["bucket"])
+                places.refuse_taken(aws, me, Places(**news["places"]), Places())
+        return dynamic.CheckResult(news, [])
 
-    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        if self.is_refreshing:
-            return dynamic.DiffResult(changes=False)
-        if pulumi.contains_unknowns(_news):
-            return dynamic.DiffResult(changes=True)
-        with readable_errors(_id):
-            aws, me = signed_in(_news["account"]), _owner(_news, _id_in(_olds))
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
+        if pulumi.contains_unknowns(news):
+            return True
+        with readable_errors(id_):
+            aws, me = signed_in(news["account"]), _owner(news, _id_in(olds))
             recorded = owner.recorded_owner(aws, me.cluster)
             owner.refuse_stranger(me, recorded)
-            places.refuse_taken(aws, me, Places(**_news["places"]), _held(_olds, _news))
+            places.refuse_taken(aws, me, Places(**news["places"]), _held(olds, news))
         prepare_to_look()  # for the rolls, while the engine compares everything else
-        same = (
-            recorded == me
-            and _olds["account"] == _news["account"]  # `delete` needs today's credentials
-            and _judged(_olds["judged"]) == _judged(_news)
+        return bool(
+            recorded != me
+            or olds["account"] != news["account"]  # `delete` needs today's credentials
+            or _judged(olds["judged"]) != _judged(news)
         )
-        return dynamic.DiffResult(changes=not same)
 
     def create(self, props: Properties) -> dynamic.CreateResult:
         return dynamic.CreateResult(props["facts"]["name"], _claim({}, props))

@@ -55,26 +55,24 @@ class NodeGroupGuardProvider(_Remembering):
         return dynamic.UpdateResult(_news)
 
 
-class NodeGroupRollProvider(Step, Watchful):
-    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        if self.is_refreshing:
-            return dynamic.DiffResult(False)
-        if is_asleep(_news):  # only so that the handle differs again on waking
-            return dynamic.DiffResult(not is_asleep(_olds))
-        groups = _news["groups"] if isinstance(_news["groups"], Mapping) else {}
-        for line in announcements(_olds["groups"], groups):
+class NodeGroupRollProvider(Watchful, Step):
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
+        if is_asleep(news):  # only so that the handle differs again on waking
+            return not is_asleep(olds)
+        groups = news["groups"] if isinstance(news["groups"], Mapping) else {}
+        for line in announcements(olds["groups"], groups):
             show(line)
         # `delete` is given only what an update stored, so a new handle counts too.
-        if any(_olds[key] != _news[key] for key in ("groups", "handle")):
-            return dynamic.DiffResult(True)
+        if any(olds[key] != news[key] for key in ("groups", "handle")):
+            return True
         try:
-            with connected(_news) as cluster:
+            with connected(news) as cluster:
                 lines = node_group.unfinished(_as_drainer(cluster))
         except KopsError as error:
             lines = [f"the group could not be looked at: {error}"]
         for line in lines:
             show(line)
-        return dynamic.DiffResult(bool(lines))
+        return bool(lines)
 
     def run(self, cluster: Connection, inputs: Properties) -> None:
         if is_asleep(inputs):

@@ -17,31 +17,29 @@ from pulumi_kops.ops.roll.revision import DIGEST_MARK
 from pulumi_kops.ops.sleep import waking
 
 
-class _RollProvider(Step, Watchful):
+class _RollProvider(Watchful, Step):
     """Besides the revisions, `groups` holds the templates' versions. These only ever grow, so a
     spec that is reverted after a failed roll differs from the last one that succeeded."""
 
-    def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
-        super().check(_olds, _news)
-        # Only `check` is given the last update's inputs, whether or not this step ran in it.
-        unlocking = _olds.get("protected", True) and not _news.get("protected", True)
-        return dynamic.CheckResult({**_news, "unlocking": unlocking}, [])
+    def vet(self, olds: Properties, news: Properties) -> dynamic.CheckResult:
+        # Only this is given the last update's inputs, whether or not the step ran in it.
+        unlocking = olds.get("protected", True) and not news.get("protected", True)
+        return dynamic.CheckResult({**news, "unlocking": unlocking}, [])
 
-    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        if self.is_refreshing or is_asleep(_news):
-            return dynamic.DiffResult(changes=False)
-        if reason := _reason_to_wake(_news):
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
+        if is_asleep(news):
+            return False
+        if reason := _reason_to_wake(news):
             show(reason)
-            return dynamic.DiffResult(changes=True)
-        return self.edits(_id, _olds, _news)
-
-    def edits(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        """The diff of a cluster that is awake."""
+            return True
         # Wholly unknown when the engine asks what another resource's replacement would entail.
-        groups = _news["groups"] if isinstance(_news["groups"], Mapping) else {}
-        for line in announcements(_olds["groups"], groups):
+        groups = news["groups"] if isinstance(news["groups"], Mapping) else {}
+        for line in announcements(olds["groups"], groups):
             show(line)
-        return super().diff(_id, _olds, _news)
+        return self.has_work_awake(olds, news)
+
+    def has_work_awake(self, olds: Properties, news: Properties) -> bool:
+        return self.is_due(olds, news)
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
         with connected(_news) as cluster:
@@ -77,23 +75,23 @@ class WorkerRollProvider(_RollProvider):
         prepare_to_look()  # this is among a refresh's last reads, and the program starts next
         return super().read(id_, props)
 
-    def edits(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        result = super().edits(_id, _olds, _news)
-        if pulumi.contains_unknowns(_news["handle"]) or not isinstance(_news["groups"], Mapping):
-            return result
+    def has_work_awake(self, olds: Properties, news: Properties) -> bool:
+        is_due = self.is_due(olds, news)
+        if pulumi.contains_unknowns(news["handle"]) or not isinstance(news["groups"], Mapping):
+            return is_due
         lines: list[str] = []
         try:
-            if removed := _to_vacate(_olds["groups"], _news["groups"]):
-                lines = _drains(_news, removed)
+            if removed := _to_vacate(olds["groups"], news["groups"]):
+                lines = _drains(news, removed)
             # A dead cluster must get through the update that lets it be destroyed.
-            elif not result.changes and not _news.get("unlocking"):
-                with connected(_news) as cluster:
-                    lines = updates.unfinished(cluster, automatic=_news["automatic"])
+            elif not is_due and not news.get("unlocking"):
+                with connected(news) as cluster:
+                    lines = updates.unfinished(cluster, automatic=news["automatic"])
         except KopsError as error:
             lines = [f"the cluster could not be looked at: {error}"]
         for line in lines:
             show(line)
-        return dynamic.DiffResult(bool(result.changes or lines))
+        return is_due or bool(lines)
 
     def carry_out(self, cluster: Connection, olds: Properties, news: Properties) -> None:
         slept = waking.finish(cluster, news["limits"])

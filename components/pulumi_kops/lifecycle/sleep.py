@@ -15,30 +15,28 @@ from pulumi_kops.ops.sleep.falling import fall_asleep, still_awake
 class SleepProvider(Watchful):
     serialize_as_secret_always = False
 
-    def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
-        if not _olds:
+    def vet(self, olds: Properties, news: Properties) -> dynamic.CheckResult:
+        if not olds:
             show("the cluster goes to sleep: every pod is stopped, and every machine ends")
-        return super().check(_olds, _news)
+        return dynamic.CheckResult(news, [])
 
     def create(self, props: Properties) -> dynamic.CreateResult:
         with connected(props) as cluster:
             fall_asleep(cluster)
         return dynamic.CreateResult(cluster.name, props)
 
-    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
         """A wake that failed leaves this resource in the state, and machines running."""
-        if self.is_refreshing:
-            return dynamic.DiffResult(changes=False)
-        if pulumi.contains_unknowns(_news):
-            return dynamic.DiffResult(changes=True)
+        if pulumi.contains_unknowns(news):
+            return True
         try:
-            with connected(_news) as cluster:
+            with connected(news) as cluster:
                 if not (awake := still_awake(cluster)):
-                    return dynamic.DiffResult(changes=False)
+                    return False
             show(f"these machines should sleep, and will end:{listed(list(map(str, awake)))}")
         except KopsError as error:
             show(f"the cluster could not be looked at: {error}")
-        return dynamic.DiffResult(changes=True)
+        return True
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
         return dynamic.UpdateResult(self.create(_news).outs)

@@ -35,9 +35,12 @@ class Step(dynamic.ResourceProvider):
             self.run(cluster, props)
         return dynamic.CreateResult(cluster.name, props)
 
+    def is_due(self, olds: Properties, news: Properties) -> bool:
+        due = "put_off" in olds or any(olds.get(key) != news.get(key) for key in self.triggers)
+        return due and not is_asleep(news)
+
     def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
-        due = "put_off" in _olds or any(_olds.get(key) != _news.get(key) for key in self.triggers)
-        return dynamic.DiffResult(due and not is_asleep(_news))
+        return dynamic.DiffResult(self.is_due(_olds, _news))
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
         with connected(_news) as cluster:

@@ -16,9 +16,13 @@ class Watchful(dynamic.ResourceProvider):
 
     _was_read = _was_checked = False
 
-    @property
-    def is_refreshing(self) -> bool:
-        return self._was_read and not self._was_checked
+    def vet(self, olds: Properties, news: Properties) -> dynamic.CheckResult:
+        """In place of `check`."""
+        return dynamic.CheckResult(news, [])
+
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
+        """In place of `diff`, and never asked by a refresh."""
+        raise NotImplementedError
 
     def read(self, id_: str, props: Properties) -> dynamic.ReadResult:
         self._was_read = True
@@ -26,7 +30,11 @@ class Watchful(dynamic.ResourceProvider):
 
     def check(self, _olds: Properties, _news: Properties) -> dynamic.CheckResult:
         self._was_checked = True
-        return super().check(_olds, _news)
+        return self.vet(_olds, _news)
+
+    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+        is_refreshing = self._was_read and not self._was_checked
+        return dynamic.DiffResult(not is_refreshing and self.has_work(_id, _olds, _news))
 
 
 @functools.cache

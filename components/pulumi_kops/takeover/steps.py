@@ -26,7 +26,7 @@ class IdleProvider(Step):
         pass
 
 
-class MoveProvider(Step, Watchful):
+class MoveProvider(Watchful, Step):
     """In place of the control plane's roll. Its inputs add `stage` and `kops`."""
 
     triggers = ("groups", "stage")
@@ -35,14 +35,14 @@ class MoveProvider(Step, Watchful):
         """An import needs no API, and replaces nothing."""
         return dynamic.CreateResult(props["handle"]["name"], props)
 
-    def diff(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.DiffResult:
+    def has_work(self, id_: str, olds: Properties, news: Properties) -> bool:
         lines: list[str] = []
-        if not (self.is_refreshing or pulumi.contains_unknowns(_news["handle"])):
-            with connected(_news) as cluster:
-                lines = seats.moves(cluster, _stage(_news, cluster))
+        if not pulumi.contains_unknowns(news["handle"]):
+            with connected(news) as cluster:
+                lines = seats.moves(cluster, _stage(news, cluster))
         for line in lines:
             show(line)
-        return dynamic.DiffResult(bool(lines or super().diff(_id, _olds, _news).changes))
+        return bool(lines) or self.is_due(olds, news)
 
     def run(self, cluster: Connection, inputs: Properties) -> None:
         mover = seats.Seats(cluster, Legacy(**inputs["kops"]), _stage(inputs, cluster))
