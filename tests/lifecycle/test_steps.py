@@ -1,5 +1,7 @@
 """When each dynamic resource acts, judged on the inputs that Cluster gives it."""
 
+import threading
+
 import pulumi
 import pulumi_aws as aws
 import pytest
@@ -11,6 +13,7 @@ from pulumi_kops.lifecycle.api_ready import ApiReadyProvider
 from pulumi_kops.lifecycle.rolls import ControlPlaneRollProvider, WorkerRollProvider, announcements
 from pulumi_kops.lifecycle.sweep import SweepProvider
 from pulumi_kops.ops.access.handle import ClusterHandle
+from pulumi_kops.ops.roll import updates
 from pulumi_kops.plan import recorder
 from tests.ops.conftest import no_real_account  # noqa: F401
 from tests.ops.world import World
@@ -189,6 +192,39 @@ def test_with_an_unchanged_spec_what_is_stale_or_dead_runs_the_last_step(before,
         world.terminate(each)
     assert steps_that_run(before, before) == {"WorkerRoll"}
     assert "is down" in capsys.readouterr().err
+
+
+def diff_after_check(kind, declaration, **told):
+    provider, inputs = type(PROVIDERS[kind])(), declaration.one(kind)
+    checked = provider.check(inputs, inputs | told).inputs
+    assert "preview" not in checked
+    return provider.diff("", inputs, checked)
+
+
+def test_a_preview_searches_once_and_while_the_engine_goes_on(before, monkeypatch, capsys):
+    begun, may_end = threading.Semaphore(0), threading.Event()
+
+    def search(_cluster, automatic):
+        begun.release()
+        return ["found"] if may_end.wait(60) else []
+
+    monkeypatch.setattr(updates, "unfinished", search)
+
+    assert not diff_after_check("ControlPlaneRoll", before, preview=True).changes
+    assert begun.acquire(timeout=60)
+    may_end.set()
+    assert diff_after_check("WorkerRoll", before).changes
+    assert capsys.readouterr().err == "found\n"
+    assert not begun.acquire(blocking=False)
+
+
+def test_an_update_sees_what_became_stale_after_the_control_planes_roll(before, world, monkeypatch):
+    monkeypatch.setattr("pulumi_kops.lifecycle.rolls.begin_search", pytest.fail)
+
+    assert not diff_after_check("ControlPlaneRoll", before, preview=None).changes
+    world.update("nodes")
+
+    assert diff_after_check("WorkerRoll", before).changes
 
 
 def test_a_dead_cluster_gets_through_the_update_that_ends_its_protection(before, world):

@@ -28,6 +28,7 @@ from pulumi_kops.cluster.sleep import provider_settings
 from pulumi_kops.cluster.tagging import tag_what_runs
 from pulumi_kops.ops.access.kubeconfig import render_kubeconfig
 from pulumi_kops.ops.intent import OperationsArgs
+from pulumi_kops.sdk.engine import send_what_is_declared
 
 if TYPE_CHECKING:
     from pulumi_kops.adoption.program import Adoption
@@ -52,6 +53,7 @@ def assemble(
     Settings(context)
     connectivity = Connectivity(context)
     data = Data(context)
+    send_what_is_declared()  # the guard has answered by now, so the engine can start on these
     identities = Identities(context, connectivity.hosted_zone_id, data.token_key)
     added = PluginResources(context, connectivity, identities, data)
     machines = Machines(context, connectivity, identities, data, steps, added)
@@ -76,6 +78,7 @@ def assemble(
     if not (takeover and takeover.is_moving):  # etcd-manager's backups would not count
         declare_alarms(context, alarm_topics, data.store.log_group, steps.handle, ready)
 
+    send_what_is_declared()
     _connect(cluster, context, ready.endpoint)
     addons = Addons(
         context,

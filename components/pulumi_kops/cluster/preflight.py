@@ -9,7 +9,7 @@ import pulumi
 
 from pulumi_kops.aws import lookups
 from pulumi_kops.errors import KopsError
-from pulumi_kops.sdk.engine import send_what_is_declared, start_dynamic_provider, while_waiting
+from pulumi_kops.sdk.engine import start_dynamic_provider, while_waiting
 from pulumi_kops.spec import Spec, Subnet, check
 from pulumi_kops.spec.problems import Problem, refuse_errors
 from pulumi_kops.spec.regions import is_known_zone
@@ -33,8 +33,6 @@ def refuse_other_region(parent: pulumi.Resource, spec: Spec) -> None:
     loading = (partial(import_module, module) for module in _NEEDED_NEXT)
     while_waiting([start_dynamic_provider, *loading])
     region = lookups.region(parent)
-    start_dynamic_provider()  # after a refresh the answer comes at once, before any job has begun
-    send_what_is_declared()
     if region and spec.stated_region not in (None, region):
         raise KopsError(
             f"the zones of {spec.name} are in {spec.region}, but the AWS provider is set to "

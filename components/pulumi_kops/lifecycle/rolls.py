@@ -9,12 +9,15 @@ from pulumi import dynamic
 
 from pulumi_kops.errors import KopsError
 from pulumi_kops.lifecycle.step import Properties, Step, connected, is_asleep, show
+from pulumi_kops.lifecycle.unfinished import begin_search, unfinished_work
 from pulumi_kops.lifecycle.watchful import Watchful, prepare_to_look
 from pulumi_kops.ops.access.connection import Connection
 from pulumi_kops.ops.health.survey import Surveyor
 from pulumi_kops.ops.roll import removal, updates
 from pulumi_kops.ops.roll.revision import DIGEST_MARK
 from pulumi_kops.ops.sleep import waking
+
+_PREVIEW = "preview"  # an input that is never stored: the engine tells a provider no such thing
 
 
 class _RollProvider(Watchful, Step):
@@ -39,7 +42,7 @@ class _RollProvider(Watchful, Step):
         return self.has_work_awake(olds, news)
 
     def has_work_awake(self, olds: Properties, news: Properties) -> bool:
-        return self.is_due(olds, news)
+        raise NotImplementedError
 
     def update(self, _id: str, _olds: Properties, _news: Properties) -> dynamic.UpdateResult:
         with connected(_news) as cluster:
@@ -55,6 +58,18 @@ class _RollProvider(Watchful, Step):
 
 class ControlPlaneRollProvider(_RollProvider):
     triggers = ("groups",)
+    _is_preview = False
+
+    def vet(self, olds: Properties, news: Properties) -> dynamic.CheckResult:
+        inputs = dict(news)
+        self._is_preview = inputs.pop(_PREVIEW, False)
+        return super().vet(olds, inputs)
+
+    def has_work_awake(self, olds: Properties, news: Properties) -> bool:
+        is_due = self.is_due(olds, news)
+        if self._is_preview and not (is_due or news["unlocking"] or pulumi.contains_unknowns(news)):
+            begin_search(news)  # for the workers' roll, while the engine compares the add-ons
+        return is_due
 
     def create(self, props: Properties) -> dynamic.CreateResult:
         # Nothing is stale yet, and the workers can boot side by side with the control plane.
@@ -85,8 +100,7 @@ class WorkerRollProvider(_RollProvider):
                 lines = _drains(news, removed)
             # A dead cluster must get through the update that lets it be destroyed.
             elif not is_due and not news.get("unlocking"):
-                with connected(news) as cluster:
-                    lines = updates.unfinished(cluster, automatic=news["automatic"])
+                lines = unfinished_work(news)
         except KopsError as error:
             lines = [f"the cluster could not be looked at: {error}"]
         for line in lines:
@@ -103,7 +117,8 @@ class WorkerRollProvider(_RollProvider):
 
 class ControlPlaneRoll(dynamic.Resource, module="kops", name="ControlPlaneRoll"):
     def __init__(self, name: str, inputs: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(ControlPlaneRollProvider(), name, inputs, opts)
+        told = {_PREVIEW: pulumi.runtime.is_dry_run() or None}
+        super().__init__(ControlPlaneRollProvider(), name, inputs | told, opts)
 
 
 class WorkerRoll(dynamic.Resource, module="kops", name="WorkerRoll"):

@@ -27,8 +27,7 @@ _RENEWED_WITHIN_SECONDS = 30  # an API server renews its Lease every ten
 
 def misplaced(survey: Survey, stage: Stage) -> list[Machine]:
     """The control planes that are not of the kind that the stage wants."""
-    planes = survey.machines("ControlPlane")
-    return [each for each in planes if each.is_kops == stage.has_moved(each.group)]
+    return survey.misplaced(stage.has_moved, "ControlPlane")
 
 
 class Seats:

@@ -4,7 +4,7 @@ Groups and machines are found by the cluster's tags. A look costs a call per pag
 per worker.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -162,6 +162,10 @@ class Survey:
     def machines(self, *roles: str) -> list[Machine]:
         every = (machine for group in self.groups.values() for machine in group.machines)
         return [machine for machine in every if not roles or machine.role in roles]
+
+    def misplaced(self, has_moved: Callable[[str], bool], *roles: str) -> list[Machine]:
+        """In a move from kOps: its machines in groups that have moved, and ours in the others."""
+        return [each for each in self.machines(*roles) if each.is_kops == has_moved(each.group)]
 
 
 class Surveyor:

@@ -6,7 +6,7 @@ from pulumi_kops.ops.status.model import TakeoverStatus
 
 
 def takeover_status(declared: TakeoverStage, survey: Survey) -> TakeoverStatus:
-    misplaced = [m for m in survey.machines() if m.is_kops == (m.group in declared.moved_groups)]
+    misplaced = survey.misplaced(lambda group: group in declared.moved_groups)
     reached = all(each.role != "ControlPlane" for each in misplaced)
     theirs = [each for each in survey.machines() if each.is_kops]
     if not reached:
