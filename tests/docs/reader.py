@@ -1,5 +1,6 @@
 """Types the manual's shell examples, as they are written, into a real shell."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -33,11 +34,18 @@ class Reader:
 
     def follows(self, page, number, values, until):
         """Presses Ctrl-C at the first line that holds `until`. False if none comes."""
+        with self.leaves_running(page, number, values, until) as seen:
+            return seen
+
+    @contextlib.contextmanager
+    def leaves_running(self, page, number, values, until):
+        """As `follows`, but presses Ctrl-C only when the block ends."""
         command = ["timeout", "120", *_shell(page, number, values)]
         with subprocess.Popen(command, start_new_session=True, **self._options()) as shell:
-            if seen := any(until in line for line in shell.stdout):
+            try:
+                yield any(until in line for line in shell.stdout)
+            finally:
                 os.killpg(shell.pid, signal.SIGINT)
-        return seen
 
     def _options(self):
         agreeing = self.environment | {"PULUMI_SKIP_CONFIRMATIONS": "true"}

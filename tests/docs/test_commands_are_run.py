@@ -1,4 +1,4 @@
-"""Each shell example that needs more than a spec is run by some test, or says why it cannot be."""
+"""Each shell example that needs more than a spec is run by some test."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 from tests.docs import shell
 from tests.manual import PAGES, ROOT, blocks
 
-_TYPED = re.compile(r'\.(?:types|follows)\(\s*"([^"]+\.md)", (\d+)')
+_TYPED = re.compile(r'\.(?:types|follows|leaves_running)\(\s*"([^"]+\.md)", (\d+)')
 # These tests take a page's commands apart, to put steps of their own between them.
 TAKEN_APART = {
     "docs/patching.md": ("patching/test_upgrade.py", [1]),
@@ -21,15 +21,6 @@ TAKEN_APART = {
     "docs/take-over.md": ("upstream/taking_over.py", range(6)),
     "docs/troubleshooting.md": ("engine/test_programs.py", [0]),
     "docs/without-the-stack.md": ("engine/test_day_two.py", [0]),
-}
-ONLY_PARSED = {
-    "they start the tests or the benchmarks": [
-        ("CONTRIBUTING.md", 0),
-        ("README.md", 0),
-        ("docs/performance.md", 0),
-    ],
-    "it needs the sites that publish Kubernetes": [("docs/architecture.md", 1)],
-    "the mock has no Session Manager": [("docs/troubleshooting.md", n) for n in (1, 2, 3)],
 }
 
 
@@ -48,9 +39,8 @@ def test_no_example_is_forgotten():
     sources = (path.read_text() for path in ROOT.glob("tests/upstream/test_manual*.py"))
     typed = {(page, int(number)) for text in sources for page, number in _TYPED.findall(text)}
     apart = {(page, number) for page, (_, numbers) in TAKEN_APART.items() for number in numbers}
-    parsed = {each for listed in ONLY_PARSED.values() for each in listed}
 
-    assert examples == typed | apart | parsed
+    assert examples == typed | apart
 
 
 @pytest.mark.parametrize("page", TAKEN_APART)

@@ -9,9 +9,11 @@ import sys
 import pytest
 
 from pulumi_kops import layout
+from pulumi_kops.sandbox.processes import free_ports
 from tests.docs.reader import Reader, with_examples
 from tests.engine.harness import ROOT
 from tests.machines.harness import LiveCluster
+from tests.upstream.session_manager import READY, session_manager
 
 pytestmark = pytest.mark.upstream
 
@@ -39,7 +41,8 @@ def reader(live, tmp_path_factory):
         "AWS_DEFAULT_REGION": "us-east-1",
         "PULUMI_KOPS_KEYS_PASSPHRASE": PASSPHRASE,
     }
-    return Reader(live.stack.project, live.sandbox.environment | own)
+    with session_manager(tools) as endpoint:
+        yield Reader(live.stack.project, live.sandbox.environment | own | endpoint)
 
 
 def secrets(live):
@@ -71,6 +74,27 @@ def test_a_machines_log_is_followed(live, reader):
 
     assert reader.follows("docs/machines.md", 0, {"i-0123456789abcdef0": worker}, "DONE boot")
     assert reader.follows("docs/runbooks/machine-wont-join.md", 0, {"INSTANCE-ID": worker}, "DONE")
+
+
+def test_a_session_shows_the_kubelets_journal(live, reader):
+    [worker] = live.machines("Node")
+    inside = "sudo journalctl -u kubelet\n"
+
+    values = {"i-0123456789abcdef0": worker, inside: ""}
+    said = reader.types("docs/troubleshooting.md", 1, values, answers=inside)
+
+    assert "Successfully registered node" in said
+
+
+def test_a_session_with_a_worker_reaches_the_api(live, reader):
+    [worker], [port] = live.machines("Node"), free_ports(1)
+
+    values = {"i-0123456789abcdef0": worker, "localPortNumber=7443": f"localPortNumber={port}"}
+    with reader.leaves_running("docs/troubleshooting.md", 2, values, READY) as is_open:
+        assert is_open
+        said = reader.types("docs/troubleshooting.md", 3, {":7443": f":{port}"})
+
+    assert [machine in said for machine in live.machines()] == [True] * 2
 
 
 def test_a_forced_roll_replaces_one_groups_machines(live, reader):

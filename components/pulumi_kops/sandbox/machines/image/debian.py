@@ -15,7 +15,7 @@ _SUITE = "trixie"
 _PACKAGES = (
     # What a cloud image has
     *("systemd", "systemd-sysv", "dbus", "cloud-init", "python3", "curl", "openssl"),
-    *("iptables", "nftables", "iproute2", "procps", "e2fsprogs"),
+    *("iptables", "nftables", "iproute2", "procps", "e2fsprogs", "sudo"),
     # What the release files and the container images are made of
     *("containerd", "runc", "containernetworking-plugins", "etcd-server", "etcd-client"),
     *("busybox-static", "catatonit"),
