@@ -4,7 +4,7 @@
     python -m tests.releases.renew gates FOLDER
 
 SOURCE is `upstream` for the makers' own sites, or the URL of a file repository. FOLDER holds the
-`kube-scheduler` of the Kubernetes to list, built for this machine.
+`kube-scheduler` and `kube-controller-manager` of the Kubernetes to list, built for this machine.
 """
 
 import re
@@ -55,16 +55,13 @@ def _published(source, name, version, architecture):
 
 
 def renew_gates(folder, file=features.GATES_FILE):
-    """Asks the program itself, and drops the columns of minors that are no longer supported."""
+    """Asks the programs, and drops the columns of minors that are no longer supported."""
     folder = Path(folder).resolve()
     _, version = binaries.run(folder / "kube-scheduler", "--version")
     minor = int(re.search(r"v1\.(\d+)", version)[1])
     if minor not in RELEASES:
         sys.exit(f"{folder} holds Kubernetes 1.{minor}. Add its row to spec/versions.py first.")
-    defaults = binaries.feature_gates(folder)
-    locked = binaries.locked_gates(folder, defaults)
-    asked = {minor: {name: (on, name in locked) for name, on in defaults.items()}}
-    known = features.listed_gates() | asked
+    known = features.listed_gates() | {minor: binaries.feature_gates(folder)}
     columns = {each: known[each] for each in sorted(RELEASES.keys() & known.keys())}
     lines = (
         "".join(_MARKS[gates.get(name)] for gates in columns.values()) + f" {name}"

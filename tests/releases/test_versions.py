@@ -96,7 +96,7 @@ def test_a_checksum_that_is_not_published_leaves_the_list_as_it_was(tmp_path, re
 
 
 @pytest.mark.engine
-def test_a_real_scheduler_gives_its_column_of_gates(tmp_path, monkeypatch):
+def test_the_real_programs_give_their_column_of_gates(tmp_path, monkeypatch):
     others = {minor: gates for minor, gates in listed_gates().items() if minor != 34}
     monkeypatch.setattr("pulumi_kops.spec.machine.features.listed_gates", lambda: others)
     file = _without(GATES_FILE, tmp_path / "gates", *"-01FT")

@@ -61,7 +61,21 @@ def _idle_scheduler(folder):
 
 
 def feature_gates(folder):
-    """Every gate's default. `--help` leaves out the stable and the deprecated ones."""
+    """Every gate's default, and whether it is locked to that."""
+    defaults = _schedulers_gates(folder)
+    locked = _locked_gates(folder, defaults)
+    return {name: (on, name in locked) for name, on in (_listed_gates(folder) | defaults).items()}
+
+
+def _listed_gates(folder):
+    """`--help` leaves out the stable and the deprecated ones."""
+    _, text = run(folder / "kube-controller-manager", "--help")
+    found = re.findall(r"(\w+)=true\|false \(\w+ - default=(\w+)\)", text)
+    return {name: default == "true" for name, default in found}
+
+
+def _schedulers_gates(folder):
+    """Since 1.36, it lacks one that all the other programs have."""
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}),
         urllib.request.HTTPSHandler(context=ssl._create_unverified_context()),
@@ -79,7 +93,7 @@ def feature_gates(folder):
     return {name: value == "1" for name, value in found}
 
 
-def locked_gates(folder, defaults):
+def _locked_gates(folder, defaults):
     flipped = ",".join(f"{name}={str(not on).lower()}" for name, on in defaults.items())
     _, text = run(folder / "kube-scheduler", f"--feature-gates={flipped}", "--version")
     return set(re.findall(r"cannot set feature gate (\w+) to \w+, feature is locked", text))

@@ -100,12 +100,7 @@ def _kubeadm_config(machine, folder):
 
 
 def test_the_gates_are_those_of_our_table(version, programs):
-    defaults = binaries.feature_gates(programs)
-    locked = binaries.locked_gates(programs, defaults)
-
-    assert {name: (on, name in locked) for name, on in defaults.items()} == features.feature_gates(
-        int(version.split(".")[1])
-    )
+    assert binaries.feature_gates(programs) == features.feature_gates(int(version.split(".")[1]))
 
 
 def test_the_admission_plugins_are_those_of_our_table(version, programs):
