@@ -40,6 +40,12 @@ def test_a_command_gets_no_real_settings_and_its_exit_code_is_kept():
     assert not Path(seen["PULUMI_KOPS_SANDBOX"]).exists()
 
 
+def test_kubectl_without_a_cluster_tries_a_port_that_nothing_can_have():
+    result = subprocess.run([*SANDBOX, "kubectl", "get", "nodes"], capture_output=True, text=True)
+
+    assert "127.0.0.1:0 was refused" in result.stderr
+
+
 def test_an_unknown_command_is_named_without_a_traceback():
     result = subprocess.run([*SANDBOX, "no-such-program"], capture_output=True, text=True)
 

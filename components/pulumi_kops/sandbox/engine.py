@@ -49,6 +49,8 @@ def prepare(settings: Settings) -> dict[str, str]:
         FOLDER_VARIABLE: str(settings.work),
         "PATH": os.pathsep.join(map(str, path)),
         "KUBECONFIG": str(settings.kubeconfig),
+        # With an empty kubeconfig, kubectl would try whatever listens on localhost:8080.
+        "KUBERNETES_MASTER": "http://127.0.0.1:0",
         "KUBECACHEDIR": str(settings.work / "kubectl-cache"),
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",  # the engine asks pip for the plugins, every time
         "PULUMI_HOME": str(settings.pulumi_home),
