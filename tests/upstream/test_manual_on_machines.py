@@ -41,8 +41,15 @@ def reader(live, tmp_path_factory):
         "AWS_DEFAULT_REGION": "us-east-1",
         "PULUMI_KOPS_KEYS_PASSPHRASE": PASSPHRASE,
     }
-    with session_manager(tools) as endpoint:
-        yield Reader(live.stack.project, live.sandbox.environment | own | endpoint)
+    return Reader(live.stack.project, live.sandbox.environment | own)
+
+
+@pytest.fixture
+def sessions(reader, tmp_path):
+    """A terminal for sessions alone, since the stand-in has none of the mock's parameters."""
+    path = {"PATH": f"{tmp_path}:{reader.environment['PATH']}"}
+    with session_manager(tmp_path) as endpoint:
+        yield Reader(reader.folder, reader.environment | path | endpoint)
 
 
 def secrets(live):
@@ -76,21 +83,21 @@ def test_a_machines_log_is_followed(live, reader):
     assert reader.follows("docs/runbooks/machine-wont-join.md", 0, {"INSTANCE-ID": worker}, "DONE")
 
 
-def test_a_session_shows_the_kubelets_journal(live, reader):
+def test_a_session_shows_the_kubelets_journal(live, sessions):
     [worker] = live.machines("Node")
     inside = "sudo journalctl -u kubelet\n"
 
     values = {"i-0123456789abcdef0": worker, inside: ""}
-    said = reader.types("docs/troubleshooting.md", 1, values, answers=inside)
+    said = sessions.types("docs/troubleshooting.md", 1, values, answers=inside)
 
     assert "Successfully registered node" in said
 
 
-def test_a_session_with_a_worker_reaches_the_api(live, reader):
+def test_a_session_with_a_worker_reaches_the_api(live, reader, sessions):
     [worker], [port] = live.machines("Node"), free_ports(1)
 
     values = {"i-0123456789abcdef0": worker, "localPortNumber=7443": f"localPortNumber={port}"}
-    with reader.leaves_running("docs/troubleshooting.md", 2, values, READY) as is_open:
+    with sessions.leaves_running("docs/troubleshooting.md", 2, values, READY) as is_open:
         assert is_open
         said = reader.types("docs/troubleshooting.md", 3, {":7443": f":{port}"})
 
