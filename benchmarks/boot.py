@@ -12,7 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pulumi_kops import layout
-from pulumi_kops.node.downloads import PROGRAMS, REPOSITORY_VARIABLE, repository_path
+from pulumi_kops.node.downloads import PROGRAMS, repository_path
+from pulumi_kops.node.repository import REPOSITORY_VARIABLE
 from pulumi_kops.sandbox.fleet.boot import Bucket
 from pulumi_kops.sandbox.fleet.pki import KeyPair, issue
 from pulumi_kops.sandbox.kubeclient import ApiError, Client, administrator
