@@ -1,4 +1,4 @@
-"""No test waits for a benchmark, so nothing else would notice one that cannot start."""
+"""`make test` runs no benchmark, so nothing else in it would notice one that cannot start."""
 
 from importlib import import_module
 from pathlib import Path
