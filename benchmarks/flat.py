@@ -15,7 +15,7 @@ import pulumi_kubernetes
 import pulumi_tls
 
 from pulumi_kops.collector import collect_rarely
-from pulumi_kops.sdk.engine import remember_source_positions, send_notes_together
+from pulumi_kops.sdk import engine
 from pulumi_kops.sdk.files import load_file_by_file
 
 SDKS = {"aws": pulumi_aws, "kubernetes": pulumi_kubernetes, "tls": pulumi_tls}
@@ -49,6 +49,7 @@ def declare(stored: dict[str, Any]) -> Any:
         provider=made.get(stored.get("provider", "").rpartition("::")[0]),
         depends_on=[made[urn] for urn in stored.get("dependencies", ())],
         protect=stored.get("protect"),
+        ignore_changes=stored.get("ignoreChanges"),
     )
     if not stored["custom"]:
         return pulumi.ComponentResource(token, name, inputs, opts)
@@ -65,8 +66,10 @@ def declare(stored: dict[str, Any]) -> Any:
 
 
 collect_rarely()
-remember_source_positions()
-send_notes_together()
+engine.remember_source_positions()
+engine.send_notes_together()
+engine.start_dynamic_provider()
+engine.send_what_is_declared()
 for resource in json.loads(Path("state.json").read_bytes())["deployment"]["resources"]:
     if resource["type"] != "pulumi:pulumi:Stack" and "::default" not in resource["urn"]:
         made[resource["urn"]] = declare(resource)

@@ -42,9 +42,8 @@ def run(command: Command) -> Cost:
 
 
 def medians(*commands: Command, rounds: int) -> list[Cost]:
-    """The commands take turns, after one run of the first that fills the caches."""
-    run(commands[0])
-    turns = [[run(command) for command in commands] for _ in range(rounds)]
+    """The commands take turns, after one round that fills the caches."""
+    _, *turns = ([run(command) for command in commands] for _ in range(1 + rounds))
     return [
         Cost(median(each.seconds for each in costs), median(each.megabytes for each in costs))
         for costs in zip(*turns, strict=True)

@@ -1,9 +1,7 @@
 """A preview that finds no changes, beside the other ways to learn as much."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import yaml
@@ -13,23 +11,23 @@ from benchmarks.bench import EXPORTED, Bench
 from benchmarks.measuring import Command, Row, medians, ratio, run
 from tests.upstream.kops import built_kops, kops_in
 
-ROUNDS = 3
+ROUNDS = 7
+_PREVIEW = ("preview", "--expect-no-changes")
 _KOPS_CLUSTER = "kops.example.com"
 
 
 def against_opentofu(bench: Bench) -> Iterator[Row]:
     tofu = opentofu.planning(bench.sandbox, bench.deployed / EXPORTED, bench.work / "opentofu")
-    for refresh in ("false", "true"):
-        flag = f"--refresh={refresh}"
-        plan = replace(tofu, words=[*tofu.words, flag[1:]])
-        ours, other = medians(_preview(bench, flag), plan, rounds=ROUNDS)
-        yield f"no-change preview / `tofu plan`, {flag}", ratio(ours.seconds, other.seconds), "0.7"
+    plan = replace(tofu, words=[*tofu.words, "-refresh=false"])
+    ours, other = medians(_preview(bench), plan, rounds=ROUNDS)
+    yield "no-change preview / `tofu plan`, no refresh", ratio(ours.seconds, other.seconds), "0.7"
+    yield from _with_a_refresh(bench, "`tofu plan`", tofu, bar="0.7")
 
 
 def against_kops(bench: Bench) -> Iterator[Row]:
-    work = "no-change preview with a refresh / `kops update cluster`"
+    name = "`kops update cluster`"
     if not built_kops():
-        yield work, "needs kOps, which `make test-upstream` builds", "2"
+        yield f"no-change preview / {name}", "needs kOps, which `make test-upstream` builds", "2"
         return
     with kops_in(bench.sandbox) as kops:
         flags = ("--networking=cni", "--dns=none")
@@ -38,21 +36,20 @@ def against_kops(bench: Bench) -> Iterator[Row]:
         if "No changes need to be applied" not in (said := kops.run(*words)):
             raise SystemExit(f"kOps finds changes:\n{said}")
         dry_run = Command([kops.program, *words], environment=kops.environment)
-        ours, other = medians(_preview(bench, "--refresh"), dry_run, rounds=ROUNDS)
-    yield work, ratio(ours.seconds, other.seconds), "2"
+        yield from _with_a_refresh(bench, name, dry_run, bar="2")
 
 
 def against_flat_program(bench: Bench) -> Iterator[Row]:
-    # The same project and stack, so the same state
-    flat = shutil.copytree(bench.deployed, bench.work / "flat")
-    shutil.copy(Path(__file__).with_name("flat.py"), flat / "__main__.py")
-    preview = _preview(bench)
-    ours, floor = medians(preview, replace(preview, folder=flat), rounds=ROUNDS)
-    yield "no-change preview / a flat program's", ratio(ours.seconds, floor.seconds), "1.15"
+    ours, flat = medians(_preview(bench), bench.pulumi(bench.flat, *_PREVIEW), rounds=ROUNDS)
+    yield "no-change preview / a flat program's", ratio(ours.seconds, flat.seconds), "1.15"
 
 
 def sandbox_share(bench: Bench) -> Iterator[Row]:
-    """The CPU time that a preview on AWS would not spend on the user's machine."""
+    """What a preview on AWS would not spend on the user's machine."""
+    wrapped = bench.sandboxed_pulumi(bench.deployed, *_PREVIEW)
+    more, usual = medians(wrapped, _preview(bench), rounds=ROUNDS)
+    work = "no-change preview with the sandbox's launcher and packages / without"
+    yield work, ratio(more.seconds, usual.seconds), ""
     for flag in ("--refresh=false", "--refresh=true"):
         preview, before = _preview(bench, flag), _sandbox_seconds()
         run(preview)
@@ -61,8 +58,17 @@ def sandbox_share(bench: Bench) -> Iterator[Row]:
         yield f"the sandbox's CPU time in a preview, {flag}", measured, ""
 
 
+def _with_a_refresh(bench: Bench, name: str, baseline: Command, bar: str) -> Iterator[Row]:
+    """The second row tells how much of the first is Pulumi's own time."""
+    flat = bench.pulumi(bench.flat, *_PREVIEW, "--refresh")
+    idle = replace(flat, environment={**flat.environment, "PYTHONPATH": str(bench.idle_package)})
+    ours, floor, other = medians(_preview(bench, "--refresh"), idle, baseline, rounds=ROUNDS)
+    yield f"no-change preview with a refresh / {name}", ratio(ours.seconds, other.seconds), bar
+    yield f"an idle program's / {name}", ratio(floor.seconds, other.seconds), ""
+
+
 def _preview(bench: Bench, *flags: str) -> Command:
-    return bench.pulumi(bench.deployed, "preview", "--expect-no-changes", *flags)
+    return bench.pulumi(bench.deployed, *_PREVIEW, *flags)
 
 
 def _sandbox_seconds() -> list[float]:

@@ -53,7 +53,7 @@ def test_the_benchmarks_that_are_named_print_their_ratios(reader):
     said = reader.types("docs/performance.md", 0)
 
     measured = re.findall(r"^\| .*`(validate|tofu plan)`.* \| \d+\.\d\d \(", said, re.MULTILINE)
-    assert measured == ["validate", "tofu plan", "tofu plan"]
+    assert measured == ["validate", *["tofu plan"] * 3]
 
 
 def test_a_minors_lists_are_renewed(reader, tmp_path):
