@@ -83,9 +83,9 @@ def _make(target):
     assert f"\n{target}:" in (ROOT / "Makefile").read_text("utf-8")
 
 
-def _pip(_install, requirement):
+def _pip(*words):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = re.search(r"\[(.*)\]", requirement)[1].split(",")
+    extras = re.search(r"\[(.*)\]", words[-1])[1].split(",")
     assert set(extras) <= project["optional-dependencies"].keys()
 
 
