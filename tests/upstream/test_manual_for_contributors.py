@@ -35,6 +35,11 @@ def reader(tmp_path_factory):
     return Reader(copy, inherited_environment() | {"PYTEST_ADDOPTS": _FEW_TESTS})
 
 
+@pytest.fixture
+def installed(reader):
+    subprocess.run(["make", "install"], cwd=reader.folder, env=reader.environment, check=True)
+
+
 def test_the_readmes_commands_need_nothing_but_a_clone(reader):
     said = reader.types("README.md", 0)
 
@@ -43,12 +48,14 @@ def test_the_readmes_commands_need_nothing_but_a_clone(reader):
     assert re.search(r"=+ \d+ passed", said)
 
 
+@pytest.mark.usefixtures("installed")
 def test_a_contributor_runs_one_parts_tests_and_then_all(reader):
     said = reader.types("CONTRIBUTING.md", 0)
 
     assert len(re.findall(r"=+ \d+ passed", said)) == 2
 
 
+@pytest.mark.usefixtures("installed")
 def test_the_benchmarks_that_are_named_print_their_ratios(reader):
     said = reader.types("docs/performance.md", 0)
 
@@ -56,6 +63,7 @@ def test_the_benchmarks_that_are_named_print_their_ratios(reader):
     assert measured == ["validate", *["tofu plan"] * 3]
 
 
+@pytest.mark.usefixtures("installed")
 def test_a_minors_lists_are_renewed(reader, tmp_path):
     checksums, gates = (reader.folder / each.relative_to(ROOT) for each in (PINS_FILE, GATES_FILE))
     checksums.write_text(re.sub(r"kubelet 1\.36\.0 .*\n", "", checksums.read_text()))
