@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from benchmarks import previews
-from benchmarks.bench import Bench
+from benchmarks.bench import ROOT, Bench
 from benchmarks.measuring import Command, Row, medians, ratio, show
 from benchmarks.rolls import rolls
 from pulumi_kops import Spec, load
@@ -19,7 +19,7 @@ from pulumi_kops.plan import plan
 from pulumi_kops.plan.answers import Account
 from pulumi_kops.spec import Metadata, dump
 
-PROD = Path(__file__).parents[1] / "stacks/prod.yaml"
+PROD = ROOT / "stacks/prod.yaml"
 CLI = Path(sys.executable).with_name("pulumi-kops")
 
 

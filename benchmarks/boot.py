@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.bench import ROOT
 from pulumi_kops import layout
 from pulumi_kops.node.downloads import PROGRAMS, repository_path
 from pulumi_kops.node.repository import REPOSITORY_VARIABLE
@@ -21,7 +22,6 @@ from pulumi_kops.sandbox.machines.session import open_machine_sandbox
 from pulumi_kops.sandbox.session import Sandbox
 from pulumi_kops.spec.versions import release_of
 
-ROOT = Path(__file__).parents[1]
 SPEC = ROOT / "tests/machines/cluster.yaml"
 VERSION = "1.34.3"
 ROUNDS = 5

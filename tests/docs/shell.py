@@ -84,6 +84,7 @@ def _make(target):
 
 
 def _pip(*words):
+    assert words[:-1] in [("install",), ("install", "--upgrade", "pip")]
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = re.search(r"\[(.*)\]", words[-1])[1].split(",")
     assert set(extras) <= project["optional-dependencies"].keys()
